@@ -1,0 +1,185 @@
+#include "array/blob.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct QnBlob {
+    int fd;
+    char *path;
+    bool temporary;
+};
+
+static QnBlob *blob_new(int fd, const char *path)
+{
+    QnBlob *blob = g_atomic_rc_box_new0(QnBlob);
+    blob->fd = fd;
+    blob->path = g_strdup(path);
+    return blob;
+}
+
+QnBlob *qn_blob_from_fd(int fd)
+{
+    return blob_new(fd, NULL);
+}
+
+QnBlob *qn_blob_from_path(const char *path)
+{
+    return blob_new(-1, path);
+}
+
+QnBlob *qn_blob_new_shared(uint64_t size_bytes, GError **error)
+{
+    g_autoptr(QnBlob) blob = qn_blob_from_fd(memfd_create("quern-array", MFD_CLOEXEC));
+    if (blob->fd < 0 || ftruncate(blob->fd, (off_t)size_bytes) != 0) {
+        qn_fail_errno(error, "cannot make %" G_GUINT64_FORMAT " bytes of shared memory", size_bytes);
+        return NULL;
+    }
+    return g_steal_pointer(&blob);
+}
+
+QnBlob *qn_blob_new_temporary(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "array-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        qn_fail_errno(error, "cannot make a file in %s", folder);
+        return NULL;
+    }
+    QnBlob *blob = blob_new(fd, path);
+    blob->temporary = true;
+    return blob;
+}
+
+QnBlob *qn_blob_ref(QnBlob *blob)
+{
+    return g_atomic_rc_box_acquire(blob);
+}
+
+static void blob_clear(void *data)
+{
+    QnBlob *blob = data;
+    if (blob->fd >= 0)
+        close(blob->fd);
+    if (blob->temporary)
+        unlink(blob->path);
+    g_free(blob->path);
+}
+
+void qn_blob_unref(QnBlob *blob)
+{
+    g_atomic_rc_box_release_full(blob, blob_clear);
+}
+
+const char *qn_blob_path(const QnBlob *blob)
+{
+    return blob->path;
+}
+
+int qn_blob_fd(QnBlob *blob, GError **error)
+{
+    if (blob->fd < 0)
+        blob->fd = open(blob->path, O_RDONLY | O_CLOEXEC);
+    if (blob->fd < 0)
+        qn_fail_errno(error, "cannot open %s", blob->path);
+    return blob->fd;
+}
+
+void qn_blob_close(QnBlob *blob)
+{
+    if (blob->path && blob->fd >= 0) {
+        close(blob->fd);
+        blob->fd = -1;
+    }
+}
+
+void qn_blob_set_temporary(QnBlob *blob, bool temporary)
+{
+    blob->temporary = temporary;
+}
+
+bool qn_blob_read(QnBlob *blob, uint64_t offset, void *data, size_t size, GError **error)
+{
+    int fd = qn_blob_fd(blob, error);
+    for (size_t done = 0; fd >= 0 && done < size;) {
+        ssize_t n = TEMP_FAILURE_RETRY(pread(fd, (char *)data + done, size - done, (off_t)(offset + done)));
+        if (n < 0)
+            return qn_fail_errno(error, "cannot read an array");
+        if (n == 0)
+            return qn_fail(error, QN_INTERNAL, "a stored array is shorter than it should be");
+        done += (size_t)n;
+    }
+    return fd >= 0;
+}
+
+bool qn_blob_write(QnBlob *blob, uint64_t offset, const void *data, size_t size, GError **error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t n =
+            TEMP_FAILURE_RETRY(pwrite(blob->fd, (const char *)data + done, size - done, (off_t)(offset + done)));
+        if (n < 0)
+            return qn_fail_errno(error, "cannot store an array");
+        done += (size_t)n;
+    }
+    return true;
+}
+
+bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t size, GError **error)
+{
+    g_assert(offset + size <= extent->size_bytes);
+    if (extent->blob)
+        return qn_blob_read(extent->blob, extent->offset + offset, data, size, error);
+    if (size)
+        memcpy(data, (const char *)extent->data + offset, size);
+    return true;
+}
+
+QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes)
+{
+    if (extent.blob)
+        extent.offset += n_bytes;
+    else
+        extent.data = (const char *)extent.data + n_bytes;
+    extent.size_bytes -= n_bytes;
+    return extent;
+}
+
+bool qn_spool_append(QnSpool *spool, const void *data, size_t size, GError **error)
+{
+    if (!spool->blob && spool->size_bytes + size > QN_INLINE_BYTES) {
+        spool->blob = qn_blob_new_temporary(spool->folder, error);
+        g_autoptr(GByteArray) gathered = g_steal_pointer(&spool->memory);
+        if (!spool->blob || (gathered && !qn_blob_write(spool->blob, 0, gathered->data, gathered->len, error)))
+            return false;
+    }
+    if (spool->blob) {
+        if (!qn_blob_write(spool->blob, spool->size_bytes, data, size, error))
+            return false;
+    } else {
+        spool->memory = g_byte_array_append(spool->memory ? spool->memory : g_byte_array_new(), data, size);
+    }
+    spool->size_bytes += size;
+    return true;
+}
+
+QnExtent qn_spool_finish(QnSpool *spool, QnArena *arena)
+{
+    QnExtent extent = {.size_bytes = spool->size_bytes};
+    if (spool->blob) {
+        qn_blob_close(spool->blob);
+        extent.blob = qn_arena_own(arena, g_steal_pointer(&spool->blob), (GDestroyNotify)qn_blob_unref);
+    } else {
+        extent.data = qn_arena_copy(arena, spool->memory ? spool->memory->data : NULL, spool->size_bytes);
+    }
+    qn_spool_clear(spool);
+    return extent;
+}
+
+void qn_spool_clear(QnSpool *spool)
+{
+    g_clear_pointer(&spool->memory, g_byte_array_unref);
+    g_clear_pointer(&spool->blob, qn_blob_unref);
+    spool->size_bytes = 0;
+}

@@ -1,0 +1,131 @@
+/* The backend layer: one table of functions over devices, memory, modules, kernels, queues and futures.
+ * Each backend is a plug-in that exports a table named `qn_backend` and defines the opaque structs.
+ *
+ * Only workers load backends, one per process, and call them from one thread. The process already has
+ * the device's cores as its affinity, and a scratch folder of its own as TMPDIR and working folder.
+ * Kernels print to standard output. After an error with QN_KERNEL_FAULT the process is replaced. */
+#pragma once
+
+#include "backend/artifact.h"
+#include "error.h"
+#include "job/program.h"
+
+#define QN_BACKEND_VERSION 1
+
+typedef enum { QN_BACKEND_HOST, QN_BACKEND_OPENCL, QN_BACKEND_CUDA, QN_BACKEND_OFFLOAD, QN_N_BACKENDS } QnBackendId;
+typedef enum { QN_KIND_CPU, QN_KIND_GPU, QN_KIND_COPROCESSOR, QN_N_KINDS } QnDeviceKind;
+
+/* Both end with NULL. */
+extern const char *const qn_backend_names[QN_N_BACKENDS + 1];
+extern const char *const qn_kind_names[QN_N_KINDS + 1];
+
+/* A device as one backend sees it. */
+typedef struct {
+    QnDeviceKind kind;
+    const char *name;
+    const char *address;   /* the same through every backend: "cpu", a PCI address, or "" if unknown */
+    const char *toolchain; /* all but the program that decides what compiling gives; part of cache keys */
+    uint32_t languages;    /* a bit for each QnLanguage */
+    bool float64;
+    uint64_t memory_bytes, max_buffer_bytes; /* 0 where only the node's memory limits them */
+    uint64_t max_work_group_size, max_work_item_sizes[3], local_memory_bytes; /* 0 without grids */
+} QnDeviceInfo;
+
+typedef struct QnDevice QnDevice;
+typedef struct QnMemory QnMemory;
+typedef struct QnModule QnModule;
+typedef struct QnKernel QnKernel;
+typedef struct QnQueue QnQueue;
+
+/* A place in device memory. `memory` is NULL for a null pointer. */
+typedef struct {
+    QnMemory *memory;
+    uint64_t offset_bytes;
+} QnPlace;
+
+/* One per parameter, already checked against it. The parameter's kind says which fields count. */
+typedef struct {
+    QnPlace place;     /* a pointer */
+    const void *bytes; /* a number or value; for a pointer, if set, a struct to point at in place of `place` */
+    size_t size_bytes; /* of `bytes`, or of local memory */
+} QnArgument;
+
+typedef struct {
+    uint32_t n_dims;    /* 0 for a plain call */
+    uint64_t global[3]; /* in work-items, never 0 */
+    uint64_t local[3];  /* divides `global`; all 0 to have the backend choose */
+    uint64_t offset[3];
+    uint64_t shared_bytes;
+    const QnArgument *arguments; /* read only until the launch returns */
+} QnLaunch;
+
+/* How long a command took by the device's own clock. It starts zeroed. A command that has not yet ended
+ * sets `pending`, and then future_wait must be called, once. */
+typedef struct {
+    void *pending;
+    int64_t run_ns;
+    int64_t compile_ns; /* spent generating code at a launch, and not part of run_ns */
+} QnFuture;
+
+/* Memory given to memory_view is aligned to this. */
+enum { QN_VIEW_ALIGN_BYTES = 256 };
+
+typedef struct {
+    uint32_t version;
+
+    /* Appends a QnDeviceInfo for each device, in an order that is the same in every process. */
+    bool (*discover)(QnArena *arena, GArray *infos, GError **error);
+    QnDevice *(*device_open)(uint32_t index, GError **error);
+    void (*device_close)(QnDevice *device);
+    /* Whether kernels work on host memory in place, so that memory_view may be used. */
+    bool (*device_shares_memory)(const QnDevice *device);
+    /* Undoes, after each job, what its code did to the process and to its module's globals. False if
+     * something is left that only a new process is rid of. */
+    bool (*device_reset)(QnDevice *device);
+
+    /* Sizes are never 0. New memory holds anything. A view is coherent whenever the queue is idle. */
+    QnMemory *(*memory_new)(QnDevice *device, uint64_t size_bytes, GError **error);
+    QnMemory *(*memory_view)(QnDevice *device, void *host, uint64_t size_bytes, GError **error);
+    void (*memory_free)(QnMemory *memory);
+    /* The address that a kernel sees, to put inside a struct. QN_UNSUPPORTED where there is none. */
+    bool (*memory_address)(QnMemory *memory, uint64_t *address, GError **error);
+
+    /* Runs in a process that does nothing else. `folder` is empty, absolute and the caller's to remove.
+     * QN_COMPILE_ERROR carries the compiler's text, with the user's own file names and lines. */
+    bool (*compile)(QnDevice *device, const QnProgram *program, const char *folder, QnArena *arena,
+                    QnArtifact *artifact, GError **error);
+    /* The artifact outlives the module, and the module owns its kernels. */
+    QnModule *(*module_load)(QnDevice *device, const QnArtifact *artifact, GError **error);
+    void (*module_free)(QnModule *module);
+    /* Called for each kernel step of each job, before its first launch. The kernel is valid until the
+     * next device_reset; it is one of the artifact's, and not unusable. */
+    QnKernel *(*module_kernel)(QnModule *module, const QnSignature *signature, GError **error);
+
+    /* Commands run in order, and may still be running when the call returns. `future` may be NULL. Host
+     * memory given to a copy stays valid until queue_finish. Sizes are never 0. */
+    QnQueue *(*queue_new)(QnDevice *device, GError **error);
+    void (*queue_free)(QnQueue *queue);
+    bool (*queue_copy_in)(QnQueue *queue, QnPlace to, const void *from, uint64_t size_bytes, GError **error);
+    bool (*queue_copy_out)(QnQueue *queue, void *to, QnPlace from, uint64_t size_bytes, GError **error);
+    /* The two ranges do not overlap. */
+    bool (*queue_copy)(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_bytes, QnFuture *future,
+                       GError **error);
+    /* The pattern has 1, 2, 4, 8 or 16 bytes, and its size divides the offset and the size. */
+    bool (*queue_fill)(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, QnFuture *future,
+                       GError **error);
+    /* A launch beyond the limits of the device or the kernel is QN_BAD_LAUNCH, and names the limit. */
+    bool (*queue_launch)(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch, QnFuture *future,
+                         GError **error);
+    /* Waits for every command, and for what kernels printed to be written. */
+    bool (*queue_finish)(QnQueue *queue, GError **error);
+
+    /* Waits for a pending command, fills in its times and clears `pending`, also when it failed. */
+    bool (*future_wait)(QnFuture *future, GError **error);
+} QnBackend;
+
+/* Whether this installation has the plug-in. It may still fail to load, for want of a driver. */
+bool qn_backend_installed(QnBackendId id);
+/* Loads it for the life of the process. */
+const QnBackend *qn_backend_load(QnBackendId id, GError **error);
+
+void qn_code_device_info(QnCodec *codec, QnDeviceInfo *info);

@@ -1,0 +1,57 @@
+#include "job/program.h"
+
+#include "folder.h"
+
+const QnLanguageInfo qn_languages[QN_N_LANGUAGES] = {
+    [QN_LANGUAGE_OPENCL] = {"opencl", ".cl", true},  [QN_LANGUAGE_C] = {"c", ".c", false},
+    [QN_LANGUAGE_CUDA] = {"cuda", ".cu", true},      [QN_LANGUAGE_ISPC] = {"ispc", ".ispc", false},
+    [QN_LANGUAGE_NATIVE] = {"native", ".so", false},
+};
+
+static void code_texts(QnCodec *codec, QnTexts *texts)
+{
+    qn_code_list(codec, texts->items, texts->count);
+    for (uint32_t i = 0; i < texts->count; i++)
+        qn_code_text(codec, &texts->items[i]);
+}
+
+void qn_code_program(QnCodec *codec, void *value)
+{
+    QnProgram *program = value;
+    qn_code_below(codec, program->language, QN_N_LANGUAGES);
+    qn_code_list(codec, program->files, program->n_files);
+    for (uint32_t i = 0; i < program->n_files; i++) {
+        qn_code_text(codec, &program->files[i].path);
+        qn_code_bytes(codec, &program->files[i].content);
+    }
+    qn_code_list(codec, program->defines, program->n_defines);
+    for (uint32_t i = 0; i < program->n_defines; i++) {
+        qn_code_text(codec, &program->defines[i].name);
+        qn_code_text(codec, &program->defines[i].value);
+    }
+    code_texts(codec, &program->mains);
+    code_texts(codec, &program->include_dirs);
+    code_texts(codec, &program->options);
+}
+
+static bool unpack_file(const QnFile *file, const char *root, GError **error)
+{
+    g_autofree char *path = g_canonicalize_filename(file->path, root);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return qn_folder_make(parent, error) &&
+           g_file_set_contents_full(path, file->content.data, (gssize)file->content.size,
+                                    G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+char *qn_program_unpack(const QnProgram *program, const char *folder, GError **error)
+{
+    g_autoptr(GString) root = g_string_new(folder);
+    for (int level = 0; level <= QN_MAX_PATH_CLIMB; level++)
+        g_string_append(root, "/_");
+    if (!qn_folder_make(root->str, error))
+        return NULL;
+    for (uint32_t i = 0; i < program->n_files; i++)
+        if (!unpack_file(&program->files[i], root->str, error))
+            return NULL;
+    return g_string_free(g_steal_pointer(&root), FALSE);
+}

@@ -1,0 +1,55 @@
+/* A job's source code with all that says how to compile it. Plain data, in its job's arena. */
+#pragma once
+
+#include "error.h"
+#include "wire/codec.h"
+
+typedef enum {
+    QN_LANGUAGE_OPENCL,
+    QN_LANGUAGE_C,
+    QN_LANGUAGE_CUDA,
+    QN_LANGUAGE_ISPC,
+    QN_LANGUAGE_NATIVE,
+    QN_N_LANGUAGES
+} QnLanguage;
+
+typedef struct {
+    const char *name, *extension;
+    bool has_grid; /* its kernels are launched over a grid, not called */
+} QnLanguageInfo;
+
+extern const QnLanguageInfo qn_languages[QN_N_LANGUAGES];
+
+typedef struct {
+    const char *path;
+    QnBytes content;
+} QnFile;
+
+typedef struct {
+    const char *name;  /* an identifier, perhaps with a parameter list */
+    const char *value; /* one line */
+} QnDefine;
+
+typedef struct {
+    uint32_t count;
+    const char **items;
+} QnTexts;
+
+/* Paths are relative and normalised, and hold no quote, backslash or control character. They may start
+ * with "../", and may hold spaces or start with a dash. Options have been checked against a list. */
+typedef struct {
+    QnLanguage language;
+    uint32_t n_files, n_defines;
+    QnFile *files;
+    QnDefine *defines;
+    QnTexts mains, include_dirs, options;
+} QnProgram;
+
+/* How far above the job's own folder a path may start. */
+enum { QN_MAX_PATH_CLIMB = 8 };
+
+void qn_code_program(QnCodec *codec, void *program);
+
+/* Writes the files under `folder`. Returns the folder that their paths are relative to, which lies deep
+ * enough for those that start with "../" to stay inside; the caller frees it. */
+char *qn_program_unpack(const QnProgram *program, const char *folder, GError **error);
