@@ -1,0 +1,33 @@
+import pytest
+from harness import Gateway
+
+
+@pytest.fixture(scope="session")
+def gateway(tmp_path_factory):
+    """A two-node cluster shared by the tests that leave it as they found it."""
+    shared = Gateway(tmp_path_factory.mktemp("shared"), "--nodes", 2).start()
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def start_gateway(tmp_path_factory):
+    """Starts a gateway of the test's own, with the flags and options of `Gateway`."""
+    started = []
+
+    def start(*flags, **options):
+        started.append(Gateway(tmp_path_factory.mktemp("own"), *flags, **options))
+        return started[-1].start()
+
+    yield start
+    for own in started:
+        own.stop()
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def opencl_device(request, gateway):
+    """A selector for each kind of OpenCL device."""
+    devices = gateway.get("/devices")["devices"]
+    if request.param == "gpu" and not any(d["kind"] == "gpu" and "opencl" in d["backends"] for d in devices):
+        pytest.skip("no OpenCL GPU")
+    return {"kind": request.param, "backend": "opencl"}
