@@ -1,0 +1,21 @@
+/* The devices of every platform that the ICD loader offers. The first call here starts the drivers and
+ * sets their environment variables, so it comes before the process has other threads. */
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/opencl/status.h"
+
+/* What a driver says of a device. Its texts are in an arena. */
+typedef struct {
+    cl_platform_id platform;
+    cl_device_id id;
+    QnDeviceInfo info;
+    uint64_t global_memory_bytes, constant_buffer_bytes, region_align_bytes;
+    bool is_pocl_cpu;      /* generates code at launches, and keeps it loaded for good */
+    bool counts_variables; /* says how many bytes of program-scope variables a program has */
+} QnClTraits;
+
+bool qn_cl_discover(QnArena *arena, GArray *infos, GError **error);
+
+/* Describes the device that qn_cl_discover lists at `index`. */
+bool qn_cl_find_device(uint32_t index, QnArena *arena, QnClTraits *traits, GError **error);

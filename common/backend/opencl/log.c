@@ -1,0 +1,36 @@
+#include "backend/opencl/log.h"
+
+static const struct {
+    const char *pattern, *replacement;
+} rewrites[] = {
+    {"^In file included from (" QN_CL_GENERATED_FILE "|<kernel>):.*\n", ""},
+    /* PoCL's closing line, and what NVIDIA says of every kernel. */
+    {"^Device .* failed to (build|link) the program.*\n", ""},
+    {"^.*Warning: Function \\S+ is a kernel, so overriding noinline attribute.*\n", ""},
+    /* PoCL puts the severity first, and adds where a macro was spelled. Editors know the usual order. */
+    {"^(error|warning): (.+?:\\d+:\\d+)(?: <Spelling=.*?:\\d+:\\d+>)?: ", "\\2: \\1: "},
+    {"(\\./)?" QN_CL_ROOT_LINK "/(\\./)*", ""},
+    {"^\\s*\n", ""},
+};
+
+static void rewrite(GString *text, const char *pattern, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autofree char *result = g_regex_replace(regex, text->str, -1, 0, replacement, 0, NULL);
+    if (result)
+        g_string_assign(text, result);
+}
+
+void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program)
+{
+    g_autofree char *valid = g_utf8_make_valid(driver_log, -1);
+    g_autoptr(GString) text = g_string_append_c(g_string_new(valid), '\n');
+    for (uint32_t i = 0; i < program->include_dirs.count; i++) {
+        g_autofree char *link = g_strdup_printf(QN_CL_INCLUDE_LINK "%u/", i);
+        g_autofree char *target = g_strdup_printf(QN_CL_ROOT_LINK "/%s/", program->include_dirs.items[i]);
+        g_string_replace(text, link, target, 0);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++)
+        rewrite(text, rewrites[i].pattern, rewrites[i].replacement);
+    g_string_append(log, text->str);
+}

@@ -1,0 +1,13 @@
+/* Turns a driver's build log into what a user should read: valid UTF-8 that names their own files. */
+#pragma once
+
+#include "job/program.h"
+
+/* The names under which the compiler sees the job's folder and its include_dirs (followed by an index),
+ * and the file name that generated lines claim. */
+#define QN_CL_ROOT_LINK "quern-root"
+#define QN_CL_INCLUDE_LINK "quern-include-"
+#define QN_CL_GENERATED_FILE "<generated>"
+
+/* Appends whole lines to `log`. */
+void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program);

@@ -1,0 +1,88 @@
+#include "backend/opencl/module.h"
+
+#include "backend/opencl/compile.h"
+#include "backend/opencl/kernel.h"
+
+struct QnModule {
+    QnDevice *device;
+    QnBytes binary;
+    bool has_variables;
+    cl_program program;  /* NULL from a reset until the next use */
+    GHashTable *kernels; /* by name */
+};
+
+static bool load(QnModule *module, GError **error)
+{
+    const QnDevice *device = module->device;
+    const unsigned char *binary = module->binary.data;
+    cl_int status;
+    g_auto(cl_program) program = clCreateProgramWithBinary(device->context, 1, &device->traits.id,
+                                                           &module->binary.size, &binary, NULL, &status);
+    if (program)
+        status = clBuildProgram(program, 1, &device->traits.id, "", NULL, NULL);
+    if (!qn_cl_check(status, "load the compiled program", error))
+        return false;
+    module->program = g_steal_pointer(&program);
+    return true;
+}
+
+static void unload(QnModule *module)
+{
+    g_hash_table_remove_all(module->kernels);
+    g_clear_pointer(&module->program, clReleaseProgram);
+}
+
+QnModule *qn_cl_module_load(QnDevice *device, const QnArtifact *artifact, GError **error)
+{
+    const uint8_t *code = artifact->code.data;
+    if (artifact->code.size < 2) {
+        qn_fail(error, QN_INTERNAL, "cannot load the compiled program: it is empty");
+        return NULL;
+    }
+    size_t binary_bytes = artifact->code.size - 1;
+    g_autofree QnModule *module = g_new(QnModule, 1);
+    *module = (QnModule){.device = device,
+                         .binary = {code, binary_bytes},
+                         .has_variables = code[binary_bytes] & QN_CL_CODE_HAS_VARIABLES};
+    if (!load(module, error))
+        return NULL;
+    module->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)qn_cl_kernel_free);
+    return g_steal_pointer(&module);
+}
+
+void qn_cl_module_free(QnModule *module)
+{
+    g_ptr_array_remove_fast(module->device->dirty_modules, module);
+    unload(module);
+    g_hash_table_unref(module->kernels);
+    g_free(module);
+}
+
+static void note_variables_in_use(QnModule *module)
+{
+    QnDevice *device = module->device;
+    /* PoCL before version 4 keeps them in the code that it generates, which it never unloads. */
+    if (device->traits.is_pocl_cpu && !device->traits.counts_variables)
+        device->is_spoiled = true;
+    else if (!g_ptr_array_find(device->dirty_modules, module, NULL))
+        g_ptr_array_add(device->dirty_modules, module);
+}
+
+QnKernel *qn_cl_module_kernel(QnModule *module, const QnSignature *signature, GError **error)
+{
+    if (!module->program && !load(module, error))
+        return NULL;
+    if (module->has_variables)
+        note_variables_in_use(module);
+    QnKernel *kernel = g_hash_table_lookup(module->kernels, signature->name);
+    if (!kernel && (kernel = qn_cl_kernel_new(module->device, module->program, signature, error)))
+        g_hash_table_insert(module->kernels, (char *)signature->name, kernel);
+    return kernel;
+}
+
+bool qn_cl_reset_modules(QnDevice *device)
+{
+    while (device->dirty_modules->len > 0)
+        unload(g_ptr_array_steal_index_fast(device->dirty_modules, 0));
+    return !device->is_spoiled;
+}

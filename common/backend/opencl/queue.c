@@ -1,0 +1,115 @@
+#include "backend/opencl/queue.h"
+
+#include "backend/opencl/arguments.h"
+#include "backend/opencl/future.h"
+#include "backend/opencl/memory.h"
+#include "backend/opencl/shape.h"
+
+#include <stdio.h>
+
+struct QnQueue {
+    QnDevice *device;
+    cl_command_queue handle;
+};
+
+QnQueue *qn_cl_queue_new(QnDevice *device, GError **error)
+{
+    cl_int status;
+    QnQueue queue = {
+        device, clCreateCommandQueue(device->context, device->traits.id, CL_QUEUE_PROFILING_ENABLE, &status)};
+    return qn_cl_check(status, "make a command queue", error) ? g_memdup2(&queue, sizeof queue) : NULL;
+}
+
+void qn_cl_queue_free(QnQueue *queue)
+{
+    clFinish(queue->handle);
+    clReleaseCommandQueue(queue->handle);
+    g_free(queue);
+}
+
+bool qn_cl_queue_finish(QnQueue *queue, GError **error)
+{
+    cl_int status = clFinish(queue->handle);
+    fflush(stdout);
+    return qn_cl_device_check_wait(queue->device, status, error);
+}
+
+/* A command may be refused because an earlier kernel faulted, with a status that has other meanings too.
+ * Waiting tells them apart. And drivers allocate a buffer at its first use, so any command may find no room.
+ */
+static bool check_accepted(QnQueue *queue, cl_int status, uint64_t memory_bytes, const char *action,
+                           GError **error)
+{
+    if (status == CL_SUCCESS)
+        return true;
+    if (!qn_cl_queue_finish(queue, error))
+        return false;
+    if (qn_cl_status_is_out_of_memory(status) || status == CL_OUT_OF_RESOURCES)
+        return qn_cl_device_fail_memory(queue->device, status, memory_bytes, error);
+    return qn_cl_check(status, action, error);
+}
+
+bool qn_cl_queue_copy_in(QnQueue *queue, QnPlace to, const void *from, uint64_t size_bytes, GError **error)
+{
+    cl_int status = clEnqueueWriteBuffer(queue->handle, to.memory->whole.handle, CL_FALSE, to.offset_bytes,
+                                         size_bytes, from, 0, NULL, NULL);
+    return check_accepted(queue, status, to.memory->size_bytes, "copy to the device", error);
+}
+
+bool qn_cl_queue_copy_out(QnQueue *queue, void *to, QnPlace from, uint64_t size_bytes, GError **error)
+{
+    cl_int status = clEnqueueReadBuffer(queue->handle, from.memory->whole.handle, CL_FALSE, from.offset_bytes,
+                                        size_bytes, to, 0, NULL, NULL);
+    return check_accepted(queue, status, from.memory->size_bytes, "copy from the device", error);
+}
+
+bool qn_cl_queue_copy(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_bytes, QnFuture *future,
+                      GError **error)
+{
+    cl_event event;
+    cl_int status =
+        clEnqueueCopyBuffer(queue->handle, from.memory->whole.handle, to.memory->whole.handle,
+                            from.offset_bytes, to.offset_bytes, size_bytes, 0, NULL, future ? &event : NULL);
+    uint64_t memory_bytes = to.memory->size_bytes + (from.memory == to.memory ? 0 : from.memory->size_bytes);
+    if (!check_accepted(queue, status, memory_bytes, "copy on the device", error))
+        return false;
+    if (future)
+        qn_cl_future_start(future, queue->device, event, false);
+    return true;
+}
+
+bool qn_cl_queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, QnFuture *future,
+                      GError **error)
+{
+    cl_event event;
+    cl_int status = clEnqueueFillBuffer(queue->handle, to.memory->whole.handle, pattern.data, pattern.size,
+                                        to.offset_bytes, size_bytes, 0, NULL, future ? &event : NULL);
+    if (!check_accepted(queue, status, to.memory->size_bytes, "fill a buffer", error))
+        return false;
+    if (future)
+        qn_cl_future_start(future, queue->device, event, false);
+    return true;
+}
+
+bool qn_cl_queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch, QnFuture *future,
+                        GError **error)
+{
+    QnClShape shape;
+    if (!qn_cl_shape_of(kernel, launch, &shape, error) ||
+        !qn_cl_arguments_bind(kernel, launch->arguments, error))
+        return false;
+    cl_event event;
+    cl_int status =
+        clEnqueueNDRangeKernel(queue->handle, kernel->handle, launch->n_dims, shape.offset, shape.global,
+                               shape.local[0] ? shape.local : NULL, 0, NULL, future ? &event : NULL);
+    if (qn_cl_status_is_out_of_memory(status))
+        return check_accepted(queue, status, qn_cl_arguments_memory_bytes(kernel, launch->arguments),
+                              "launch", error);
+    if (status != CL_SUCCESS)
+        return qn_cl_queue_finish(queue, error) && qn_cl_shape_fail(kernel, &shape, status, error);
+
+    bool may_generate_code = qn_cl_shape_note_launch(kernel, &shape);
+    if (future)
+        qn_cl_future_start(future, queue->device, event, may_generate_code);
+    return true;
+}

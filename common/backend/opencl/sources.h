@@ -1,0 +1,28 @@
+/* A program's files, laid out for the driver's compiler, and the builds made from them. Each main is a
+ * translation unit of its own. While they are open, the process works in their folder. */
+#pragma once
+
+#include "backend/opencl/device.h"
+
+typedef struct QnClSources QnClSources;
+
+QnClSources *qn_cl_sources_open(QnDevice *device, const QnProgram *program, const char *folder,
+                                GError **error);
+void qn_cl_sources_close(QnClSources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnClSources, qn_cl_sources_close)
+
+/* Builds the program as the user wrote it, and appends the compiler's warnings to `log`. */
+cl_program qn_cl_sources_build(QnClSources *sources, GString *log, GError **error);
+
+/* What to change in one unit so as to put a question to the compiler. Any of them may be NULL. */
+typedef struct {
+    const char *before, *after; /* lines around the user's file */
+    const char *standard;       /* replaces the user's -cl-std option */
+} QnClVariation;
+
+/* Builds it again with a variation for each main, after qn_cl_sources_build. QN_COMPILE_ERROR is the
+ * compiler's "no". */
+cl_program qn_cl_sources_vary(QnClSources *sources, const QnClVariation *variations, GError **error);
+
+/* The names of a built program's kernels. The caller frees them. */
+GStrv qn_cl_kernel_names(cl_program program, GError **error);
