@@ -1,0 +1,47 @@
+/* Small questions about C types as DWARF describes them. A NULL type is void. */
+#pragma once
+
+#include "array/dtype.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+/* A type under its typedefs and qualifiers, with what those said about it. */
+typedef struct {
+    Dwarf_Die die;
+    int tag; /* 0 for void */
+    bool is_const;
+    uint64_t align_bytes; /* the largest that the source asked for, or 0 */
+} QnDebugType;
+
+/* The type that `owner` has or refers to, stored in `type`; NULL for void. */
+Dwarf_Die *qn_die_type(Dwarf_Die *owner, Dwarf_Die *type);
+/* As qn_die_type, seen through typedefs and qualifiers. */
+QnDebugType qn_die_bare_type(Dwarf_Die *owner);
+
+bool qn_die_flag(Dwarf_Die *die, unsigned attribute);
+uint64_t qn_die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
+/* The length of one dimension of an array; 0 if it is variable or not given. */
+uint64_t qn_die_length(Dwarf_Die *subrange);
+
+/* Of a number or an enum. QN_NO_DTYPE for all else, and for numbers such as long double. */
+QnDtype qn_debug_type_dtype(QnDebugType *type);
+/* 0 if it is not known. */
+uint64_t qn_debug_type_size(QnDebugType *type);
+
+static inline bool qn_debug_type_is_record(const QnDebugType *type)
+{
+    return type->tag == DW_TAG_structure_type || type->tag == DW_TAG_union_type;
+}
+
+/* These walk the children of `parent`, each stored in turn in `child`, and give NULL after the last. */
+static inline Dwarf_Die *qn_die_first(Dwarf_Die *parent, Dwarf_Die *child)
+{
+    return dwarf_child(parent, child) == 0 ? child : NULL;
+}
+
+static inline Dwarf_Die *qn_die_next(Dwarf_Die *child)
+{
+    return dwarf_siblingof(child, child) == 0 ? child : NULL;
+}

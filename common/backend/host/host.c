@@ -1,0 +1,253 @@
+/* The host backend: C on the node's own CPU, in the worker's own process. Every command has ended by the
+ * time its call returns. */
+#include "compile.h"
+#include "leftovers.h"
+#include "memory.h"
+#include "module.h"
+#include "runtime.h"
+#include "transfer.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+struct QnDevice {
+    QnLoader *loader;
+    QnLeftovers *leftovers;
+    QnRuntime runtime;
+    uint64_t allocated_bytes;
+    bool has_used_pool; /* for a copy or fill, since the last reset */
+};
+
+struct QnQueue {
+    QnDevice *device;
+};
+
+/* Stops at the first processor's entry: the whole file is slow to produce on a large machine. */
+static const char *cpu_model(QnArena *arena)
+{
+    char line[256], model[sizeof line] = "";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (file) {
+        while (fgets(line, sizeof line, file) && sscanf(line, "model name : %255[^\n]", model) != 1)
+            continue;
+        fclose(file);
+    }
+    if (*g_strstrip(model))
+        return qn_arena_text(arena, model);
+    struct utsname system;
+    return uname(&system) == 0 ? qn_arena_printf(arena, "%s CPU", system.machine) : "CPU";
+}
+
+static bool discover(QnArena *arena, GArray *infos, GError **error G_GNUC_UNUSED)
+{
+    const char *toolchain = qn_c_toolchain(arena);
+    QnDeviceInfo info = {
+        .kind = QN_KIND_CPU,
+        .name = cpu_model(arena),
+        .address = "cpu",
+        .toolchain = toolchain ? toolchain : "",
+        .languages = toolchain ? 1U << QN_LANGUAGE_C : 0,
+        .float64 = true,
+    };
+    g_array_append_val(infos, info);
+    return true;
+}
+
+static QnDevice *device_open(uint32_t index, GError **error)
+{
+    if (index != 0) {
+        qn_fail(error, QN_NO_DEVICE, "the host backend has no device %u", index);
+        return NULL;
+    }
+    QnLeftovers *leftovers = qn_leftovers_watch(error);
+    if (!leftovers)
+        return NULL;
+    QnDevice *device = g_new(QnDevice, 1);
+    *device = (QnDevice){.loader = qn_loader_new(), .leftovers = leftovers, .runtime = qn_runtime_capture()};
+    return device;
+}
+
+static void device_close(QnDevice *device)
+{
+    qn_loader_free(device->loader);
+    qn_leftovers_free(device->leftovers);
+    g_free(device);
+}
+
+static bool device_shares_memory(const QnDevice *device G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static bool device_reset(QnDevice *device)
+{
+    QnEffects effects = qn_loader_effects(device->loader);
+    /* Threads that a fill started have inherited the floating-point environment of that moment. */
+    if (effects && device->has_used_pool)
+        effects |= QN_EFFECT_POOL;
+    device->has_used_pool = false;
+    if (!effects)
+        return true;
+    if (effects & QN_EFFECT_LASTING)
+        return false;
+    /* Threads come first, as they may be running the code that is about to be unloaded. Only without
+     * OpenMP's, whose number varies, can the job's own be counted. */
+    if (effects & QN_EFFECT_THREADS) {
+        qn_runtime_end_pool();
+        if (qn_leftovers_has_threads(device->leftovers))
+            return false;
+    }
+    qn_loader_reset(device->loader);
+    qn_runtime_restore(&device->runtime, effects);
+    return !qn_leftovers_has_resources(device->leftovers, device->allocated_bytes);
+}
+
+static QnMemory *memory_new(QnDevice *device, uint64_t size_bytes, GError **error)
+{
+    return qn_memory_allocate(size_bytes, &device->allocated_bytes, error);
+}
+
+static QnMemory *memory_view(QnDevice *device G_GNUC_UNUSED, void *host, uint64_t size_bytes,
+                             GError **error G_GNUC_UNUSED)
+{
+    return qn_memory_wrap(host, size_bytes);
+}
+
+static bool memory_address(QnMemory *memory, uint64_t *address, GError **error G_GNUC_UNUSED)
+{
+    *address = (uintptr_t)memory->base;
+    return true;
+}
+
+static bool compile(QnDevice *device G_GNUC_UNUSED, const QnProgram *program, const char *folder,
+                    QnArena *arena, QnArtifact *artifact, GError **error)
+{
+    if (program->language != QN_LANGUAGE_C)
+        return qn_fail(error, QN_UNSUPPORTED, "the host backend does not compile %s",
+                       qn_languages[program->language].name);
+    return qn_c_compile(program, folder, arena, artifact, error);
+}
+
+static QnModule *module_load(QnDevice *device, const QnArtifact *artifact, GError **error)
+{
+    return qn_module_load(device->loader, artifact, error);
+}
+
+static QnQueue *queue_new(QnDevice *device, GError **error G_GNUC_UNUSED)
+{
+    QnQueue *queue = g_new(QnQueue, 1);
+    queue->device = device;
+    return queue;
+}
+
+static void queue_free(QnQueue *queue)
+{
+    g_free(queue);
+}
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* The clock is read only for a command that has a future. */
+static int64_t begin_command(const QnFuture *future)
+{
+    return future ? now_ns() : 0;
+}
+
+static bool end_command(QnFuture *future, int64_t began_ns)
+{
+    if (future)
+        future->run_ns = now_ns() - began_ns;
+    return true;
+}
+
+static bool copy(QnQueue *queue, void *to, const void *from, uint64_t size_bytes, QnFuture *future)
+{
+    queue->device->has_used_pool |= qn_transfer_is_threaded(size_bytes);
+    int64_t began_ns = begin_command(future);
+    qn_transfer_copy(to, from, size_bytes);
+    return end_command(future, began_ns);
+}
+
+static bool queue_copy_in(QnQueue *queue, QnPlace to, const void *from, uint64_t size_bytes,
+                          GError **error G_GNUC_UNUSED)
+{
+    return copy(queue, qn_place_address(to), from, size_bytes, NULL);
+}
+
+static bool queue_copy_out(QnQueue *queue, void *to, QnPlace from, uint64_t size_bytes,
+                           GError **error G_GNUC_UNUSED)
+{
+    return copy(queue, to, qn_place_address(from), size_bytes, NULL);
+}
+
+static bool queue_copy(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_bytes, QnFuture *future,
+                       GError **error G_GNUC_UNUSED)
+{
+    return copy(queue, qn_place_address(to), qn_place_address(from), size_bytes, future);
+}
+
+static bool queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, QnFuture *future,
+                       GError **error G_GNUC_UNUSED)
+{
+    queue->device->has_used_pool |= qn_transfer_is_threaded(size_bytes);
+    int64_t began_ns = begin_command(future);
+    qn_transfer_fill(qn_place_address(to), size_bytes, pattern);
+    return end_command(future, began_ns);
+}
+
+static bool queue_launch(QnQueue *queue G_GNUC_UNUSED, QnKernel *kernel, const QnLaunch *launch,
+                         QnFuture *future, GError **error)
+{
+    if (launch->n_dims != 0)
+        return qn_fail(
+            error, QN_BAD_LAUNCH,
+            "a C function is called once, not launched over a grid: leave out the sizes, and loop inside it");
+    int64_t began_ns = begin_command(future);
+    qn_kernel_call(kernel, launch->arguments);
+    return end_command(future, began_ns);
+}
+
+static bool queue_finish(QnQueue *queue G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    /* A kernel that closed its output has lost only its own text. */
+    (void)fflush(stdout);
+    return true;
+}
+
+/* No future of this backend is ever pending. */
+static bool future_wait(QnFuture *future G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return true;
+}
+
+__attribute__((visibility("default"))) const QnBackend qn_backend = {
+    .version = QN_BACKEND_VERSION,
+    .discover = discover,
+    .device_open = device_open,
+    .device_close = device_close,
+    .device_shares_memory = device_shares_memory,
+    .device_reset = device_reset,
+    .memory_new = memory_new,
+    .memory_view = memory_view,
+    .memory_free = qn_memory_release,
+    .memory_address = memory_address,
+    .compile = compile,
+    .module_load = module_load,
+    .module_free = qn_module_free,
+    .module_kernel = qn_module_kernel,
+    .queue_new = queue_new,
+    .queue_free = queue_free,
+    .queue_copy_in = queue_copy_in,
+    .queue_copy_out = queue_copy_out,
+    .queue_copy = queue_copy,
+    .queue_fill = queue_fill,
+    .queue_launch = queue_launch,
+    .queue_finish = queue_finish,
+    .future_wait = future_wait,
+};

@@ -1,0 +1,19 @@
+/* Notices what a job has left in the process, by comparing it with how it was when the watch began. Needs
+ * to read /proc/self, and holds two descriptors. Not thread-safe. */
+#pragma once
+
+#include "error.h"
+
+#include <stdint.h>
+
+typedef struct QnLeftovers QnLeftovers;
+
+QnLeftovers *qn_leftovers_watch(GError **error);
+void qn_leftovers_free(QnLeftovers *leftovers);
+
+/* OpenMP's threads count too. Takes some milliseconds to say yes. */
+bool qn_leftovers_has_threads(const QnLeftovers *leftovers);
+
+/* Child processes, descriptors, much memory beyond `accounted_bytes`, or another working folder or
+ * standard stream. Takes a few system calls. */
+bool qn_leftovers_has_resources(const QnLeftovers *leftovers, uint64_t accounted_bytes);

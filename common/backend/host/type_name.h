@@ -1,0 +1,7 @@
+/* Spells a DWARF type as C does, for messages. */
+#pragma once
+
+#include "debug_type.h"
+
+/* The type of `owner`, with its typedef names kept: "const real *", "float (*)[4]". The caller frees it. */
+char *qn_type_name(Dwarf_Die *owner);
