@@ -17,7 +17,7 @@ static void configure_drivers(void)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
         g_autofree char *count = g_strdup_printf("%d", CPU_COUNT(&cores));
-        g_setenv("POCL_MAX_PTHREAD_COUNT", count, TRUE); /* until PoCL 4 */
+        g_setenv("POCL_MAX_PTHREAD_COUNT", count, TRUE); /* the older name */
         g_setenv("POCL_CPU_MAX_CU_COUNT", count, TRUE);
     }
     const char *scratch = g_getenv("TMPDIR");

@@ -5,12 +5,12 @@ static const struct {
 } rewrites[] = {
     {"^In file included from (" QN_CL_GENERATED_FILE "|<kernel>):.*\n", ""},
     /* PoCL's closing line, and what NVIDIA says of every kernel. */
-    {"^Device .* failed to (build|link) the program.*\n", ""},
+    {"Device .* failed to (build|link) the program.*", ""},
     {"^.*Warning: Function \\S+ is a kernel, so overriding noinline attribute.*\n", ""},
     /* PoCL puts the severity first, and adds where a macro was spelled. Editors know the usual order. */
     {"^(error|warning): (.+?:\\d+:\\d+)(?: <Spelling=.*?:\\d+:\\d+>)?: ", "\\2: \\1: "},
     {"(\\./)?" QN_CL_ROOT_LINK "/(\\./)*", ""},
-    {"^\\s*\n", ""},
+
 };
 
 static void rewrite(GString *text, const char *pattern, const char *replacement)
@@ -19,6 +19,16 @@ static void rewrite(GString *text, const char *pattern, const char *replacement)
     g_autofree char *result = g_regex_replace(regex, text->str, -1, 0, replacement, 0, NULL);
     if (result)
         g_string_assign(text, result);
+}
+
+/* PoCL gives the preprocessor's warnings twice. */
+static void append_without_repeats(GString *log, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (GStrv line = lines; *line; line++)
+        if (**line && (!strstr(*line, ": warning: ") || g_hash_table_add(seen, *line)))
+            g_string_append_printf(log, "%s\n", *line);
 }
 
 void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program)
@@ -32,5 +42,5 @@ void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *pro
     }
     for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++)
         rewrite(text, rewrites[i].pattern, rewrites[i].replacement);
-    g_string_append(log, text->str);
+    append_without_repeats(log, text->str);
 }

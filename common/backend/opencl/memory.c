@@ -18,8 +18,9 @@ static QnMemory *create(QnDevice *device, void *host, uint64_t size_bytes, GErro
         return NULL;
     }
     cl_int status;
-    cl_mem_flags flags = CL_MEM_READ_WRITE | (host ? CL_MEM_USE_HOST_PTR : 0);
-    cl_mem handle = clCreateBuffer(device->context, flags, size_bytes, host, &status);
+    /* Unless told to allocate now, PoCL does it at the first use, and crashes if that fails. */
+    cl_mem_flags flags = host ? CL_MEM_USE_HOST_PTR : device->traits.is_pocl_cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
+    cl_mem handle = clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags, size_bytes, host, &status);
     if (!handle) {
         if (qn_cl_status_is_out_of_memory(status) || status == CL_OUT_OF_RESOURCES)
             qn_cl_device_fail_memory(device, status, size_bytes, error);

@@ -61,7 +61,7 @@ void qn_cl_module_free(QnModule *module)
 static void note_variables_in_use(QnModule *module)
 {
     QnDevice *device = module->device;
-    /* PoCL before version 4 keeps them in the code that it generates, which it never unloads. */
+    /* PoCL 3 keeps them in the code that it generates, which it never unloads. */
     if (device->traits.is_pocl_cpu && !device->traits.counts_variables)
         device->is_spoiled = true;
     else if (!g_ptr_array_find(device->dirty_modules, module, NULL))

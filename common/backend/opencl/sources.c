@@ -100,14 +100,21 @@ static bool is_varied(const QnClVariation *variation)
     return variation->before || variation->after || variation->standard;
 }
 
-static char *unit_options(const QnProgram *program, const QnClVariation *variation)
+/* PoCL 5 refuses to be asked for OpenCL C 2.0, though it has that version's features as part of 3.0. */
+static const char *spell_option(const QnClTraits *traits, const char *option)
+{
+    bool needs_3 = traits->is_pocl_cpu && traits->counts_variables && g_str_equal(option, "-cl-std=CL2.0");
+    return needs_3 ? "-cl-std=CL3.0" : option;
+}
+
+static char *unit_options(const QnClTraits *traits, const QnProgram *program, const QnClVariation *variation)
 {
     GString *options = g_string_new("-cl-kernel-arg-info -I.");
     for (uint32_t i = 0; i < program->include_dirs.count; i++)
         g_string_append_printf(options, " -I" QN_CL_INCLUDE_LINK "%u", i);
     g_string_append(options, " -I" QN_CL_ROOT_LINK);
     for (uint32_t i = 0; i < program->options.count; i++) {
-        const char *option = program->options.items[i];
+        const char *option = spell_option(traits, program->options.items[i]);
         if (variation->standard && g_str_has_prefix(option, "-cl-std="))
             option = variation->standard;
         if (!(is_varied(variation) && g_str_equal(option, "-Werror")))
@@ -141,7 +148,7 @@ static cl_program compile_unit(const QnClSources *sources, uint32_t unit, const 
 {
     const QnDevice *device = sources->device;
     g_autofree char *text = unit_text(sources->program, unit, variation);
-    g_autofree char *options = unit_options(sources->program, variation);
+    g_autofree char *options = unit_options(&device->traits, sources->program, variation);
     cl_int status;
     g_auto(cl_program) built =
         clCreateProgramWithSource(device->context, 1, (const char **)&text, NULL, &status);
@@ -167,6 +174,7 @@ static void CL_CALLBACK read_link_log(cl_program linked, void *data)
         read_log(reader->sources, linked, reader->log);
 }
 
+/* Any options here, even empty ones, would make PoCL withhold the argument info. */
 static cl_program link_units(const QnClSources *sources, const cl_program *objects, GString *log,
                              GError **error)
 {
@@ -174,13 +182,13 @@ static cl_program link_units(const QnClSources *sources, const cl_program *objec
     cl_uint count = sources->program->mains.count;
     cl_int status;
     g_auto(cl_program) linked =
-        clLinkProgram(device->context, 1, &device->traits.id, "", count, objects, NULL, NULL, &status);
+        clLinkProgram(device->context, 1, &device->traits.id, NULL, count, objects, NULL, NULL, &status);
     if (linked) {
         read_log(sources, linked, log);
     } else if (device->traits.is_pocl_cpu) {
         /* PoCL shows a program that failed to link only to a callback, which it calls before returning. */
         LogReader reader = {sources, log};
-        linked = clLinkProgram(device->context, 1, &device->traits.id, "", count, objects, read_link_log,
+        linked = clLinkProgram(device->context, 1, &device->traits.id, NULL, count, objects, read_link_log,
                                &reader, &status);
     }
     return check_build(status, log, error) ? g_steal_pointer(&linked) : NULL;

@@ -8,7 +8,7 @@ typedef struct {
     QnDtypeClass class;
     uint32_t size_bytes; /* 0 where compilers differ */
     bool has_vectors;
-    const char *extension; /* without which it, or its vectors, may not be named; or NULL */
+    const char *extension; /* that its vectors need, or NULL */
 } QnClScalar;
 
 enum { QN_CL_N_SCALARS = 15, QN_CL_N_WIDTHS = 6 };
