@@ -1,0 +1,73 @@
+#include "arguments.h"
+
+static void add_options(GOptionContext *context, unsigned takes, QnArguments *to)
+{
+    /* GLib recodes a STRING from the locale, and leaves the bytes of a FILENAME alone. */
+    const GOptionArg text = G_OPTION_ARG_FILENAME, texts = G_OPTION_ARG_FILENAME_ARRAY;
+    const GOptionArg flag = G_OPTION_ARG_NONE;
+    const struct {
+        unsigned group;
+        GOptionEntry entry;
+    } options[] = {
+        {QN_TAKES_JOB,
+         {"input", 'i', 0, texts, &to->inputs, "Fill a buffer from a .npy or raw file", "BUFFER=FILE"}},
+        {QN_TAKES_JOB,
+         {"param", 'p', 0, texts, &to->params, "Set a param to a number or an expression", "NAME=VALUE"}},
+        {QN_TAKES_JOB,
+         {"file", 'f', 0, texts, &to->files, "Send one more program file from beside the job file", "PATH"}},
+        {QN_TAKES_OUTPUTS, {"output", 'o', 0, text, &to->folder, "Save the outputs in this folder", "DIR"}},
+        {QN_TAKES_OUTPUTS, {"snapshots", 0, 0, flag, &to->snapshots, "Save the emitted snapshots too", NULL}},
+        {QN_TAKES_FILTERS, {"state", 0, 0, text, &to->state, "List only jobs in this state", "STATE"}},
+        {QN_TAKES_FILTERS, {"limit", 0, 0, text, &to->limit, "List at most this many", "N"}},
+        {QN_TAKES_FILTERS, {"cursor", 0, 0, text, &to->cursor, "Go on from an earlier list", "CURSOR"}},
+        {0, {"json", 0, 0, flag, &to->json, "Print the service's JSON", NULL}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        const GOptionEntry entries[] = {options[i].entry, G_OPTION_ENTRY_NULL};
+        if ((options[i].group & takes) == options[i].group)
+            g_option_context_add_main_entries(context, entries, NULL);
+    }
+}
+
+static bool take_operand(const QnSyntax *syntax, char **rest, QnArguments *arguments, GError **error)
+{
+    /* GLib leaves the separator in when a dash follows it. */
+    if (g_strcmp0(*rest, "--") == 0)
+        rest++;
+    if (syntax->operand) {
+        if (!*rest || !**rest)
+            return qn_fail(error, QN_BAD_REQUEST, "%s is missing", syntax->operand);
+        arguments->operand = g_strdup(*rest++);
+    }
+    return !*rest || qn_fail(error, QN_BAD_REQUEST, "unexpected argument \"%s\"", *rest);
+}
+
+bool qn_arguments_parse(const QnSyntax *syntax, char **words, QnArguments *arguments, GError **error)
+{
+    g_autofree char *call = g_strconcat("quern ", syntax->name, NULL);
+    g_autofree char *example = g_strdup_printf("Example:\n  %s %s", call, syntax->example);
+    g_set_prgname(call);
+    g_autoptr(GOptionContext) context = g_option_context_new(syntax->operand);
+    g_option_context_set_summary(context, syntax->summary);
+    g_option_context_set_description(context, example);
+    add_options(context, syntax->takes, arguments);
+
+    g_auto(GStrv) rest = g_strdupv(words);
+    g_autoptr(GError) mistake = NULL;
+    if (g_option_context_parse_strv(context, &rest, &mistake) &&
+        take_operand(syntax, rest + 1, arguments, &mistake))
+        return true;
+    return qn_fail(error, QN_BAD_REQUEST, "%s; see `%s --help`", mistake->message, call);
+}
+
+void qn_arguments_clear(QnArguments *arguments)
+{
+    g_free(arguments->operand);
+    g_strfreev(arguments->inputs);
+    g_strfreev(arguments->params);
+    g_strfreev(arguments->files);
+    g_free(arguments->folder);
+    g_free(arguments->state);
+    g_free(arguments->limit);
+    g_free(arguments->cursor);
+}

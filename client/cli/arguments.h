@@ -1,0 +1,31 @@
+/* What follows a command's name on the command line. */
+#pragma once
+
+#include "error.h"
+
+/* Groups of options. Every command takes --json and --help. */
+typedef enum { QN_TAKES_JOB = 1, QN_TAKES_OUTPUTS = 2, QN_TAKES_FILTERS = 4 } QnTakes;
+
+typedef struct {
+    const char *name;
+    const char *operand; /* what help calls the one word that it needs, or NULL */
+    unsigned takes;
+    const char *summary;
+    const char *example; /* of what follows the name */
+} QnSyntax;
+
+/* Owns its texts. What was not given is NULL. */
+typedef struct {
+    char *operand;
+    gboolean json;
+    char **inputs, **params, **files;
+    char *folder;
+    gboolean snapshots;
+    char *state, *limit, *cursor;
+} QnArguments;
+
+/* `words` starts with the command's name. Given --help, prints the help and exits. */
+bool qn_arguments_parse(const QnSyntax *syntax, char **words, QnArguments *arguments, GError **error);
+
+void qn_arguments_clear(QnArguments *arguments);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnArguments, qn_arguments_clear)

@@ -1,0 +1,90 @@
+/* quern, the command-line client. */
+#include "commands/cluster.h"
+#include "commands/jobs.h"
+#include "commands/run.h"
+#include "interrupt.h"
+#include "problem.h"
+#include "suggest.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static const struct Command {
+    QnSyntax syntax;
+    bool (*act)(QnService *service, const QnArguments *arguments, GError **error);
+} commands[] = {
+    {{"run", "JOB.json", QN_TAKES_JOB | QN_TAKES_OUTPUTS, "Run a job, follow it and save its outputs",
+      "saxpy.json -p n=1000 -i x=x.npy -o results"},
+     qn_command_run},
+    {{"submit", "JOB.json", QN_TAKES_JOB, "Queue a job and print its id", "heat.json -p rounds=100000"},
+     qn_command_submit},
+    {{"watch", "ID", QN_TAKES_OUTPUTS, "Follow a job to its end", "\"$(quern submit heat.json)\" -o results"},
+     qn_command_watch},
+    {{"jobs", NULL, QN_TAKES_FILTERS, "List jobs, newest first", "--state failed --limit 5"},
+     qn_command_jobs},
+    {{"show", "ID", 0, "Describe a job, with its outputs, error and log", "ID --json"}, qn_command_show},
+    {{"cancel", "ID", 0, "Stop a job", "ID"}, qn_command_cancel},
+    {{"nodes", NULL, 0, "List the cluster's nodes", "--json"}, qn_command_nodes},
+    {{"devices", NULL, 0, "List the cluster's devices", "--json"}, qn_command_devices},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: quern COMMAND [OPTION...]\n\nRuns kernels on a Quern cluster.\n\nCommands:\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const QnSyntax *syntax = &commands[i].syntax;
+        g_autofree char *call = g_strjoin(" ", syntax->name, syntax->operand, NULL);
+        fprintf(stream, "  %-17s%s\n", call, syntax->summary);
+    }
+    fputs("\nEvery command takes --json and --help. `quern --version` prints the version.\n"
+          "\nEnvironment:\n"
+          "  QUERN_URL        The gateway (default " QN_DEFAULT_URL ")\n"
+          "  QUERN_TOKEN      Its token, if it has one\n",
+          stream);
+}
+
+static const struct Command *find_command(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(commands) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        names[i] = commands[i].syntax.name;
+        if (g_str_equal(names[i], name))
+            return &commands[i];
+    }
+    g_autofree char *hint = qn_suggest(name, names);
+    g_set_error(error, QN_ERROR, QN_BAD_REQUEST, "there is no command \"%s\"; %s", name, hint);
+    return NULL;
+}
+
+static bool dispatch(char **words, QnArguments *arguments, GError **error)
+{
+    if (g_str_equal(words[0], "--version")) {
+        puts("quern " QN_VERSION);
+        return true;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[0])) {
+        print_usage(stdout);
+        return true;
+    }
+    const struct Command *command = find_command(words[0], error);
+    if (!command || !qn_arguments_parse(&command->syntax, words, arguments, error))
+        return false;
+    g_autoptr(QnService) service = qn_service_new();
+    return command->act(service, arguments, error);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        print_usage(stderr);
+        return QN_EXIT_REFUSED;
+    }
+    g_auto(QnArguments) arguments = {0};
+    g_autoptr(GError) error = NULL;
+    if (dispatch(argv + 1, &arguments, &error) && (fflush(stdout) != 0 || ferror(stdout)))
+        g_set_error(&error, QN_ERROR, QN_INTERNAL, "cannot write to standard output");
+    QnExit status = error ? qn_problem_report(error, arguments.json) : QN_EXIT_SUCCESS;
+    qn_interrupt_pass_on();
+    return (int)status;
+}

@@ -1,0 +1,128 @@
+#include "monitor.h"
+
+#include "printable.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { BAR_COLUMNS = 24, DEFAULT_TERMINAL_COLUMNS = 80, PLAIN_PROGRESS_INTERVAL_S = 2 };
+
+struct QnMonitor {
+    const char *id;
+    FILE *log;
+    bool is_on_terminal, is_bar_drawn, is_log_mid_line;
+    int64_t next_plain_progress_us;
+};
+
+QnMonitor *qn_monitor_new(const char *id, FILE *log)
+{
+    QnMonitor *monitor = g_new(QnMonitor, 1);
+    bool is_on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    *monitor = (QnMonitor){.id = id, .log = log, .is_on_terminal = is_on_terminal};
+    return monitor;
+}
+
+static void erase_bar(QnMonitor *monitor)
+{
+    if (monitor->is_bar_drawn)
+        fputs("\r\033[K", stderr);
+    monitor->is_bar_drawn = false;
+}
+
+static void start_line(QnMonitor *monitor)
+{
+    erase_bar(monitor);
+    if (monitor->is_log_mid_line)
+        fputc('\n', monitor->log);
+    fflush(monitor->log);
+    monitor->is_log_mid_line = false;
+}
+
+void qn_monitor_free(QnMonitor *monitor)
+{
+    start_line(monitor);
+    g_free(monitor);
+}
+
+void qn_monitor_say(QnMonitor *monitor, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *line = qn_printable_cell(text, SIZE_MAX);
+    start_line(monitor);
+    fprintf(stderr, "quern: %s\n", line);
+}
+
+static void draw_bar(QnMonitor *monitor, const char *text)
+{
+    /* A line that wraps cannot be redrawn. */
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    g_autofree char *line =
+        qn_printable_cell(text, (size.ws_col ? size.ws_col : DEFAULT_TERMINAL_COLUMNS) - 1);
+    fprintf(stderr, "\r%s\033[K", line);
+    monitor->is_bar_drawn = true;
+}
+
+static void show_progress(QnMonitor *monitor, const json_t *data)
+{
+    /* It can wait: a kernel's line is not to be cut in two. */
+    if (monitor->is_log_mid_line)
+        return;
+    double done = qn_member_number(data, "done"), total = qn_member_number(data, "total");
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s: round %.0f", qn_member_text(data, "pointer"), done);
+    if (total > 0)
+        g_string_append_printf(text, " of %.0f", total);
+    if (monitor->is_on_terminal) {
+        if (total > 0) {
+            g_string_append(text, " [");
+            for (int column = 1; column <= BAR_COLUMNS; column++)
+                g_string_append_c(text, column * total <= done * BAR_COLUMNS ? '#' : '.');
+            g_string_append_printf(text, "] %d%%", (int)(100 * MIN(done / total, 1)));
+        }
+        draw_bar(monitor, text->str);
+    } else if (g_get_monotonic_time() >= monitor->next_plain_progress_us) {
+        monitor->next_plain_progress_us =
+            g_get_monotonic_time() + PLAIN_PROGRESS_INTERVAL_S * G_TIME_SPAN_SECOND;
+        qn_monitor_say(monitor, "%s", text->str);
+    }
+}
+
+static void show_log(QnMonitor *monitor, const json_t *data)
+{
+    const json_t *text = json_object_get(data, "text");
+    if (json_string_length(text) == 0)
+        return;
+    g_autofree char *lines = qn_printable_lines(json_string_value(text), json_string_length(text));
+    erase_bar(monitor);
+    fputs(lines, monitor->log);
+    fflush(monitor->log);
+    monitor->is_log_mid_line = !g_str_has_suffix(lines, "\n");
+}
+
+static void show_state(QnMonitor *monitor, const json_t *data)
+{
+    const char *state = qn_member_text(data, "state");
+    double attempt = qn_member_number(data, "attempt");
+    /* How it ended is for the report to say. */
+    if (!g_str_equal(state, "queued") && !g_str_equal(state, "running"))
+        return;
+    if (attempt > 1)
+        qn_monitor_say(monitor, "job %s is %s (attempt %.0f)", monitor->id, state, attempt);
+    else
+        qn_monitor_say(monitor, "job %s is %s", monitor->id, state);
+}
+
+void qn_monitor_show(QnMonitor *monitor, const QnEvent *event)
+{
+    static const struct {
+        const char *type;
+        void (*show)(QnMonitor *monitor, const json_t *data);
+    } views[] = {{"state", show_state}, {"log", show_log}, {"progress", show_progress}};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+        if (g_str_equal(event->type, views[i].type))
+            views[i].show(monitor, event->data->json);
+}

@@ -1,0 +1,22 @@
+/* How a command fails: a problem (code, detail, pointer) and an exit status. The client's own errors use
+ * QN_ERROR. The service's have a domain of their own, since it may know codes that this client does not. */
+#pragma once
+
+#include "document.h"
+
+typedef enum {
+    QN_EXIT_SUCCESS,
+    QN_EXIT_JOB_FAILED, /* or cancelled */
+    QN_EXIT_REFUSED,    /* the command line, a file or the job is wrong */
+    QN_EXIT_TROUBLE,    /* no answer from the service, or a result cannot be written */
+} QnExit;
+
+/* Sets `error` to a problem that the service reported, and is false. */
+bool qn_fail_with_problem(GError **error, QnExit status, json_t *problem);
+
+/* These accept errors of any domain. */
+QnExit qn_problem_status(const GError *error);
+/* Prints it to standard error and, with `as_json`, to standard output too. Returns the exit status. */
+QnExit qn_problem_report(const GError *error, bool as_json);
+
+void qn_problem_print(const json_t *problem, FILE *stream);

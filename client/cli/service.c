@@ -1,0 +1,196 @@
+#include "service.h"
+
+#include "interrupt.h"
+#include "problem.h"
+
+#include <curl/curl.h>
+
+enum { CONNECT_TIMEOUT_S = 10, KEEPALIVE_S = 15, TRANSFER_BUFFER_BYTES = 512 * 1024 };
+
+struct QnService {
+    CURL *curl;
+    char *url, *token;
+};
+
+typedef struct {
+    CURL *curl;
+    QnSink sink;
+    void *context;
+    GError *sink_error;
+    GString *refusal;
+} Transfer;
+
+static char *setting(const char *name, const char *otherwise)
+{
+    const char *value = g_getenv(name);
+    return g_strstrip(g_strdup(value && *value ? value : otherwise));
+}
+
+QnService *qn_service_new(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    QnService *service = g_new(QnService, 1);
+    *service =
+        (QnService){curl_easy_init(), setting("QUERN_URL", QN_DEFAULT_URL), setting("QUERN_TOKEN", "")};
+    if (g_str_has_suffix(service->url, "/"))
+        service->url[strlen(service->url) - 1] = '\0';
+    return service;
+}
+
+void qn_service_free(QnService *service)
+{
+    curl_easy_cleanup(service->curl);
+    curl_global_cleanup();
+    g_free(service->url);
+    g_free(service->token);
+    g_free(service);
+}
+
+char *qn_job_route(const char *id, const char *rest)
+{
+    g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
+    return g_strconcat("/jobs/", escaped, rest, NULL);
+}
+
+static long http_status(CURL *curl)
+{
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static size_t receive(char *bytes, size_t one G_GNUC_UNUSED, size_t size_bytes, void *context)
+{
+    Transfer *transfer = context;
+    if (http_status(transfer->curl) >= 300)
+        g_string_append_len(transfer->refusal, bytes, (gssize)size_bytes);
+    else if (!transfer->sink(bytes, size_bytes, transfer->context, &transfer->sink_error))
+        return 0;
+    return size_bytes;
+}
+
+static int should_stop(void *context G_GNUC_UNUSED, curl_off_t to_receive G_GNUC_UNUSED,
+                       curl_off_t received G_GNUC_UNUSED, curl_off_t to_send, curl_off_t sent)
+{
+    bool is_submitted = to_send > 0 && sent >= to_send;
+    return qn_interrupted() && !is_submitted;
+}
+
+static void allow_interrupt(CURL *curl)
+{
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+}
+
+static void prepare(QnService *service, const char *route)
+{
+    CURL *curl = service->curl;
+    g_autofree char *url = g_strconcat(service->url, route, NULL);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "quern/" QN_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    /* A job may be quiet for hours, so only TCP can tell that the gateway's host is gone. */
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    if (*service->token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, service->token);
+    }
+}
+
+static bool fail_as_refused(const QnService *service, long status, const char *body, GError **error)
+{
+    g_autoptr(QnDocument) problem = qn_document_parse(body);
+    if (!problem || !*qn_member_text(problem->json, "code"))
+        return qn_fail(error, QN_UNAVAILABLE, "%s (QUERN_URL) answered with HTTP status %ld", service->url,
+                       status);
+    return qn_fail_with_problem(error, status < 500 ? QN_EXIT_REFUSED : QN_EXIT_TROUBLE, problem->json);
+}
+
+/* Makes the request with the options that the caller has set, and then forgets them. */
+static bool perform(QnService *service, const char *route, QnSink sink, void *context, GError **error)
+{
+    g_autoptr(GString) refusal = g_string_new(NULL);
+    Transfer transfer = {service->curl, sink, context, NULL, refusal};
+    char reason[CURL_ERROR_SIZE] = "";
+    prepare(service, route);
+    curl_easy_setopt(service->curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(service->curl, CURLOPT_WRITEDATA, &transfer);
+    curl_easy_setopt(service->curl, CURLOPT_ERRORBUFFER, reason);
+    CURLcode result = curl_easy_perform(service->curl);
+    long status = http_status(service->curl);
+    curl_easy_reset(service->curl);
+
+    if (transfer.sink_error) {
+        g_propagate_error(error, transfer.sink_error);
+        return false;
+    }
+    if (status >= 300)
+        return fail_as_refused(service, status, refusal->str, error);
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return qn_fail(error, QN_UNAVAILABLE, "interrupted");
+    return result == CURLE_OK || qn_fail(error, QN_UNAVAILABLE, "the request to %s (QUERN_URL) failed: %s",
+                                         service->url, *reason ? reason : curl_easy_strerror(result));
+}
+
+static bool collect(const char *bytes, size_t size_bytes, void *body, GError **error G_GNUC_UNUSED)
+{
+    g_string_append_len(body, bytes, (gssize)size_bytes);
+    return true;
+}
+
+QnDocument *qn_service_ask(QnService *service, const char *route, GError **error)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    if (!perform(service, route, collect, body, error))
+        return NULL;
+    QnDocument *document = qn_document_parse(body->str);
+    if (!document)
+        g_set_error(error, QN_ERROR, QN_UNAVAILABLE, "%s (QUERN_URL) did not answer with JSON", service->url);
+    return document;
+}
+
+QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error)
+{
+    g_autofree char *route = qn_job_route(id, "/cancel");
+    curl_easy_setopt(service->curl, CURLOPT_POSTFIELDS, "");
+    return qn_service_ask(service, route, error);
+}
+
+static curl_mimepart *add_part(curl_mime *form, const char *name)
+{
+    curl_mimepart *part = curl_mime_addpart(form);
+    curl_mime_name(part, name);
+    return part;
+}
+
+QnDocument *qn_service_submit(QnService *service, const char *job, GHashTable *parts, GError **error)
+{
+    curl_mime *form = curl_mime_init(service->curl);
+    curl_mime_data(add_part(form, "job"), job, CURL_ZERO_TERMINATED);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, parts);
+    for (void *name, *path; g_hash_table_iter_next(&each, &name, &path);)
+        curl_mime_filedata(add_part(form, name), path);
+    curl_easy_setopt(service->curl, CURLOPT_MIMEPOST, form);
+    allow_interrupt(service->curl);
+    QnDocument *accepted = qn_service_ask(service, "/jobs", error);
+    curl_mime_free(form);
+    return accepted;
+}
+
+bool qn_service_stream(QnService *service, const char *route, const char *header, QnSink sink, void *context,
+                       GError **error)
+{
+    struct curl_slist *headers = header ? curl_slist_append(NULL, header) : NULL;
+    curl_easy_setopt(service->curl, CURLOPT_HTTPHEADER, headers);
+    allow_interrupt(service->curl);
+    bool is_whole = perform(service, route, sink, context, error);
+    curl_slist_free_all(headers);
+    return is_whole;
+}

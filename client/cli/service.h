@@ -1,0 +1,30 @@
+/* HTTP requests to the gateway that QUERN_URL names, one at a time. A refusal becomes an error that
+ * carries the service's problem; no answer, or half of one, is QN_UNAVAILABLE. */
+#pragma once
+
+#include "document.h"
+
+#define QN_DEFAULT_URL "http://127.0.0.1:8080"
+
+typedef struct QnService QnService;
+
+QnService *qn_service_new(void);
+void qn_service_free(QnService *service);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnService, qn_service_free)
+
+/* "/jobs/ID" and then `rest`. The caller frees it. */
+char *qn_job_route(const char *id, const char *rest);
+
+/* GET. */
+QnDocument *qn_service_ask(QnService *service, const char *route, GError **error);
+QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error);
+
+/* `parts` maps the name of each further part to the file that it is streamed from. An interrupt stops
+ * the upload; once all is sent the answer is awaited, so that the caller learns which job to cancel. */
+QnDocument *qn_service_submit(QnService *service, const char *job, GHashTable *parts, GError **error);
+
+typedef bool (*QnSink)(const char *bytes, size_t size_bytes, void *context, GError **error);
+
+/* Hands a body to `sink` as it comes, until it ends or an interrupt. `header` may be NULL. */
+bool qn_service_stream(QnService *service, const char *route, const char *header, QnSink sink, void *context,
+                       GError **error);

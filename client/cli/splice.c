@@ -1,0 +1,66 @@
+#include "splice.h"
+
+#include <jansson.h>
+
+/* Offsets into the text. */
+typedef struct {
+    size_t key, value, end;
+} Member;
+
+static size_t skip_space(const GString *text, size_t at)
+{
+    return at + strspn(text->str + at, " \t\r\n");
+}
+
+/* Parses the value at `*at` and moves past it. */
+static json_t *read_value(const GString *text, size_t *at)
+{
+    json_error_t where;
+    size_t flags = JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+    json_t *value = json_loadb(text->str + *at, text->len - *at, flags, &where);
+    g_assert(value);
+    *at += (size_t)where.position;
+    return value;
+}
+
+static Member find_member(const GString *text, size_t object, const char *wanted)
+{
+    /* Each round starts at the brace or the comma before a member. */
+    for (size_t at = skip_space(text, object);; at = skip_space(text, at)) {
+        Member member = {.key = skip_space(text, at + 1)};
+        at = member.key;
+        json_auto_t *key = read_value(text, &at);
+        member.value = at = skip_space(text, skip_space(text, at) + 1);
+        json_decref(read_value(text, &at));
+        member.end = at;
+        if (g_str_equal(json_string_value(key), wanted))
+            return member;
+    }
+}
+
+static void remove_member(GString *text, Member member)
+{
+    /* One comma goes with it: the next if there is one, or else the one before. */
+    size_t first = member.key, end = skip_space(text, member.end);
+    if (text->str[end] == ',') {
+        end++;
+    } else {
+        while (g_ascii_isspace(text->str[first - 1]))
+            first--;
+        first -= text->str[first - 1] == ',';
+    }
+    g_string_erase(text, (gssize)first, (gssize)(end - first));
+}
+
+void qn_splice(GString *text, const char *const *keys, const char *value)
+{
+    Member member = {0};
+    for (; *keys; keys++)
+        member = find_member(text, member.value, *keys);
+    if (!value) {
+        remove_member(text, member);
+        return;
+    }
+    g_string_erase(text, (gssize)member.value, (gssize)(member.end - member.value));
+    g_string_insert(text, (gssize)member.value, value);
+}
