@@ -1,0 +1,14 @@
+add_executable(quern-backend-test
+  main.c rig.c
+  test_memory.c test_compile.c test_launch.c
+  test_host_compile.c test_host_call.c test_host_reset.c
+  test_opencl.c)
+target_link_libraries(quern-backend-test PRIVATE quern-common)
+
+foreach(backend host opencl)
+  if(TARGET backend-${backend})
+    add_dependencies(quern-backend-test backend-${backend})
+    add_test(NAME backend-${backend} COMMAND quern-backend-test ${backend})
+    set_tests_properties(backend-${backend} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+  endif()
+endforeach()

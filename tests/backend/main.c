@@ -1,0 +1,120 @@
+/* The conformance suite: `quern-backend-test BACKEND [GLib test options]` runs the same cases on each
+ * device of a backend. It exits with 77 where there is none. */
+#include "rig.h"
+
+#include "folder.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2, EXIT_SKIP = 77 };
+
+/* GLib starts a case's subprocess without our arguments. */
+static const char backend_variable[] = "QUERN_TEST_BACKEND";
+
+static const struct {
+    const char *name;
+    const Case *cases;
+    const char *only_backend;
+} suites[] = {
+    {"memory", memory_cases, NULL},      {"compile", compile_cases, NULL},
+    {"launch", launch_cases, NULL},      {"c-compile", host_compile_cases, "host"},
+    {"c-call", host_call_cases, "host"}, {"c-reset", host_reset_cases, "host"},
+    {"opencl", opencl_cases, "opencl"},
+};
+
+typedef struct {
+    Rig *rig;
+    const Case *test;
+} Run;
+
+static void run_case(const void *data)
+{
+    const Run *run = data;
+    /* A worker has one device open, and so do we. */
+    static Rig *open;
+    if (open != run->rig) {
+        g_clear_pointer(&open, rig_close);
+        rig_open(open = run->rig);
+    }
+    open->arena = qn_arena_new();
+    run->test->run(open);
+    g_clear_pointer(&open->arena, qn_arena_free);
+}
+
+static void close_if_open(void *data)
+{
+    Rig *rig = data;
+    if (rig->device)
+        rig_close(rig);
+}
+
+static void add_cases(Rig *rig, const char *backend_name, QnArena *arena)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(suites); i++) {
+        if (suites[i].only_backend && !g_str_equal(suites[i].only_backend, backend_name))
+            continue;
+        for (const Case *test = suites[i].cases; test->name; test++) {
+            const char *path =
+                qn_arena_printf(arena, "/%s/%u/%s/%s", backend_name, rig->index, suites[i].name, test->name);
+            g_test_add_data_func(path, qn_arena_copy(arena, &(Run){rig, test}, sizeof(Run)), run_case);
+        }
+    }
+}
+
+/* Gives the number of devices that can run a language. */
+static unsigned add_devices(QnBackendId id, QnArena *arena)
+{
+    const QnBackend *backend;
+    g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
+    MUST(backend = qn_backend_load(id, &error));
+    MUST(backend->discover(arena, infos, &error));
+    unsigned n_devices = 0;
+    for (uint32_t i = 0; i < infos->len; i++) {
+        Rig rig = {.backend = backend, .index = i, .info = g_array_index(infos, QnDeviceInfo, i)};
+        if (!rig.info.languages)
+            continue;
+        rig.language = (QnLanguage)g_bit_nth_lsf(rig.info.languages, -1);
+        g_test_message("device %u: %s (%s)", i, rig.info.name, rig.info.toolchain);
+        add_cases(qn_arena_own(arena, qn_arena_copy(arena, &rig, sizeof rig), close_if_open),
+                  qn_backend_names[id], arena);
+        n_devices++;
+    }
+    return n_devices;
+}
+
+static int run_suite(QnBackendId id)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    if (qn_backend_installed(id) && add_devices(id, arena) > 0)
+        return g_test_run();
+    printf("1..0 # SKIP the %s backend has no device here\n", qn_backend_names[id]);
+    return EXIT_SKIP;
+}
+
+/* Backends are promised a folder of their own, as TMPDIR and as the working folder. */
+static int run_in_scratch(QnBackendId id)
+{
+    const char *base = g_getenv("TMPDIR");
+    g_autofree char *scratch =
+        g_canonicalize_filename("quern-backend-XXXXXX", base && *base == '/' ? base : "/tmp");
+    g_assert_nonnull(g_mkdtemp(scratch));
+    g_assert_no_errno(chdir(scratch));
+    g_setenv("TMPDIR", scratch, TRUE);
+    g_setenv(backend_variable, qn_backend_names[id], TRUE);
+    int status = run_suite(id);
+    qn_folder_remove(scratch);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    const char *name = g_test_subprocess() ? g_getenv(backend_variable) : argc == 2 ? argv[1] : NULL;
+    for (QnBackendId id = 0; id < QN_N_BACKENDS; id++)
+        if (g_strcmp0(name, qn_backend_names[id]) == 0)
+            return run_in_scratch(id);
+    g_autofree char *names = g_strjoinv("|", (char **)qn_backend_names);
+    fprintf(stderr, "usage: %s %s [-p PATH] [-l]\n", argv[0], names);
+    return EXIT_USAGE;
+}
