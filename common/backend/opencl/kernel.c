@@ -1,6 +1,16 @@
 #include "backend/opencl/kernel.h"
 
+#include "backend/opencl/log.h"
 #include "backend/opencl/signature.h"
+
+static cl_kernel create(cl_program program, const char *name, cl_int *status)
+{
+    cl_kernel handle = clCreateKernel(program, name, status);
+    if (*status != CL_INVALID_KERNEL_NAME)
+        return handle;
+    g_autofree char *renamed = g_strconcat(QN_CL_POCL_PREFIX, name, NULL);
+    return clCreateKernel(program, renamed, status);
+}
 
 /* This comes before any argument is set, since local memory given as arguments would be counted too. */
 static cl_int read_limits(QnKernel *kernel)
@@ -21,7 +31,7 @@ QnKernel *qn_cl_kernel_new(const QnDevice *device, cl_program program, const QnS
                            GError **error)
 {
     cl_int status;
-    g_auto(cl_kernel) handle = clCreateKernel(program, signature->name, &status);
+    g_auto(cl_kernel) handle = create(program, signature->name, &status);
     QnKernel kernel = {.device = device, .signature = signature, .handle = handle};
     if (!qn_cl_check(handle ? read_limits(&kernel) : status, "load the kernel", error))
         return NULL;

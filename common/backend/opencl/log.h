@@ -9,5 +9,9 @@
 #define QN_CL_INCLUDE_LINK "quern-include-"
 #define QN_CL_GENERATED_FILE "<generated>"
 
+/* PoCL's macros put this before the name of each built-in function, also where it names a kernel, a
+ * parameter or a type of the user's, as "step" and "length" often do. */
+#define QN_CL_POCL_PREFIX "_cl_"
+
 /* Appends whole lines to `log`. */
 void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program);

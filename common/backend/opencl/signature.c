@@ -1,5 +1,6 @@
 #include "backend/opencl/signature.h"
 
+#include "backend/opencl/log.h"
 #include "backend/opencl/probe.h"
 
 #define CONSTANT_PREFIX "__constant "
@@ -17,6 +18,11 @@ typedef struct {
     GArray *questions;  /* QnClQuestion */
     GPtrArray *waiting; /* the QnParameter that each is about */
 } Reader;
+
+static const char *as_written(const char *name)
+{
+    return g_str_has_prefix(name, QN_CL_POCL_PREFIX) ? name + strlen(QN_CL_POCL_PREFIX) : name;
+}
 
 static cl_int read_text(cl_kernel kernel, cl_uint index, cl_kernel_arg_info what, QnArena *arena, char **text)
 {
@@ -86,8 +92,8 @@ static void describe_parameter(Reader *reader, const char *kernel, const Argumen
                                QnParameter *parameter)
 {
     *parameter = (QnParameter){
-        .name = info->name,
-        .type = qn_arena_printf(reader->arena, "%s%s%s", type_prefix(info), info->type,
+        .name = as_written(info->name),
+        .type = qn_arena_printf(reader->arena, "%s%s%s", type_prefix(info), as_written(info->type),
                                 info->is_pointer ? " *" : ""),
         .kind = rough_kind(info),
         .is_const = info->is_pointer && (info->qualifiers & CL_KERNEL_ARG_TYPE_CONST ||
@@ -112,14 +118,14 @@ static cl_int read_signature(Reader *reader, cl_program built, const char *name,
     g_auto(cl_kernel) kernel = clCreateKernel(built, name, &status);
     if (!kernel || (status = clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL)))
         return status;
-    *signature = (QnSignature){.name = qn_arena_text(reader->arena, name),
+    *signature = (QnSignature){.name = qn_arena_text(reader->arena, as_written(name)),
                                .n_parameters = count,
                                .parameters = qn_arena_array(reader->arena, QnParameter, count)};
     for (cl_uint i = 0; i < count; i++) {
         ArgumentInfo info;
         if ((status = read_info(kernel, i, reader->arena, &info)))
             return status;
-        describe_parameter(reader, signature->name, &info, &signature->parameters[i]);
+        describe_parameter(reader, name, &info, &signature->parameters[i]);
     }
     return CL_SUCCESS;
 }
