@@ -1,5 +1,5 @@
 add_executable(quern-backend-test
-  main.c rig.c
+  main.c rig.c sanitizers.c
   test_memory.c test_compile.c test_launch.c
   test_host_compile.c test_host_call.c test_host_reset.c
   test_opencl.c)
