@@ -94,12 +94,44 @@ static void test_each_main_keeps_its_own_typedefs_and_inline_functions(Rig *rig)
     g_assert_cmpint(first_of(rig, out), ==, 25);
 }
 
-static void test_function_defined_twice_is_named(Rig *rig)
+static void test_kernel_may_be_named_like_a_built_in_function(Rig *rig)
+{
+    Loaded *loaded =
+        rig_load(rig, rig_program(rig, "kernel void step(global int *out, int length) { *out = length; }"));
+    g_assert_cmpint(rig_parameter(loaded, "step", "length")->dtype, ==, QN_INT32);
+    QnMemory *out = rig_memory(rig, NULL, sizeof(int32_t));
+    rig_call(rig, loaded, "step", ARGUMENTS(AT(out, 0), NUMBER(int32_t, 9)));
+    g_assert_cmpint(first_of(rig, out), ==, 9);
+}
+
+static void test_kernel_without_parameters_runs(Rig *rig)
+{
+    QnProgram *program = rig_program(rig, "typedef short narrow;\nkernel void bare(void) {}\n"
+                                          "kernel void other(narrow n) {}\n");
+    for (int n_mains = 1; n_mains <= 2; n_mains++) {
+        Loaded *loaded = rig_load(rig, program);
+        rig_call(rig, loaded, "bare", NULL);
+        g_assert_cmpuint(rig_signature(loaded, "bare")->n_parameters, ==, 0);
+        g_assert_cmpint(rig_parameter(loaded, "other", "n")->dtype, ==, QN_INT16);
+        rig_add_main(rig, program, qn_arena_printf(rig->arena, "%d.cl", n_mains),
+                     "kernel void second() {}\n");
+    }
+}
+
+static void test_program_without_kernels_has_no_signatures(Rig *rig)
+{
+    Loaded *loaded = rig_load(rig, rig_program(rig, "int same(int x) { return x; }\n"));
+    g_assert_cmpuint(loaded->artifact.n_signatures, ==, 0);
+}
+
+static void test_function_defined_twice_is_a_compile_error(Rig *rig)
 {
     QnProgram *program = rig_program(rig, "int twice(void) { return 1; }\n"
                                           "kernel void k(global int *out) { *out = twice(); }\n");
     rig_add_main(rig, program, "other.cl", "int twice(void) { return 2; }\n");
-    assert_contains(rig_compile_error(rig, program), "twice");
+    /* NVIDIA's linker says nothing. */
+    const char *message = rig_compile_error(rig, program);
+    assert_contains(message, strstr(rig->info.toolchain, "PoCL") ? "twice" : "define");
 }
 
 static void test_unclosed_brace_is_reported_in_the_users_file(Rig *rig)
@@ -194,6 +226,30 @@ static void test_loop_over_many_offsets_reaches_each(Rig *rig)
         g_assert_cmpint(counts[i], ==, i % ROW ? 0 : ROUNDS);
 }
 
+static void test_fill_and_copy_reach_beyond_4_gib(Rig *rig)
+{
+    const uint64_t gib = UINT64_C(1) << 30, half = 4 * gib + 16;
+    if (rig->info.memory_bytes < 16 * gib || rig->info.max_buffer_bytes < 2 * half) {
+        g_test_skip("the device has too little memory of its own");
+        return;
+    }
+    QnMemory *memory;
+    MUST(memory = rig->backend->memory_new(rig->device, 2 * half, &error));
+    QnFuture future = {0};
+    MUST(rig->backend->queue_fill(rig->queue, (QnPlace){memory, half}, half, (QnBytes){"q", 1}, &future,
+                                  &error));
+    MUST(rig->backend->queue_copy(rig->queue, (QnPlace){memory, 0}, (QnPlace){memory, half}, half, NULL,
+                                  &error));
+    MUST(rig->backend->future_wait(&future, &error));
+    for (uint64_t at = half / 4 - 1; at < 2 * half; at += half / 4) {
+        char byte = 0;
+        MUST(rig->backend->queue_copy_out(rig->queue, &byte, (QnPlace){memory, at}, 1, &error));
+        MUST(rig->backend->queue_finish(rig->queue, &error));
+        g_assert_cmpint(byte, ==, 'q');
+    }
+    rig->backend->memory_free(memory);
+}
+
 static void test_code_generation_is_not_run_time(Rig *rig)
 {
     QnMemory *out = rig_memory(rig, NULL, 26 * sizeof(int32_t));
@@ -231,7 +287,7 @@ static void test_fault_on_a_gpu_is_reported_as_one(Rig *rig)
 static void test_program_scope_variable_does_not_outlast_its_job(Rig *rig)
 {
     QnProgram *plain =
-        rig_program(rig, "constant int step = 2; kernel void next(global int *out) { *out = step; }");
+        rig_program(rig, "constant int n = 2; kernel void next(global int *out) { *out = n; }");
     QnProgram *counting =
         rig_program(rig, "global int n = 5; kernel void next(global int *out) { *out = ++n; }");
     rig_add_text(rig, &plain->options, "-cl-std=CL2.0");
@@ -253,7 +309,10 @@ static void test_program_scope_variable_does_not_outlast_its_job(Rig *rig)
 const Case opencl_cases[] = {
     CASE(test_each_kind_of_type_is_recognised),
     CASE(test_each_main_keeps_its_own_typedefs_and_inline_functions),
-    CASE(test_function_defined_twice_is_named),
+    CASE(test_kernel_may_be_named_like_a_built_in_function),
+    CASE(test_kernel_without_parameters_runs),
+    CASE(test_program_without_kernels_has_no_signatures),
+    CASE(test_function_defined_twice_is_a_compile_error),
     CASE(test_unclosed_brace_is_reported_in_the_users_file),
     CASE(test_required_work_group_size_is_used_and_enforced),
     CASE(test_largest_work_group_runs),
@@ -262,6 +321,7 @@ const Case opencl_cases[] = {
     CASE(test_what_opencl_lacks_is_refused_with_advice),
     CASE(test_pointer_to_the_end_is_null),
     CASE(test_loop_over_many_offsets_reaches_each),
+    CASE(test_fill_and_copy_reach_beyond_4_gib),
     CASE(test_code_generation_is_not_run_time),
     CASE(test_fault_on_a_gpu_is_reported_as_one),
     CASE(test_program_scope_variable_does_not_outlast_its_job),

@@ -1,4 +1,5 @@
-/* From a program to an artifact, whose code is the device's binary followed by one QnClCodeFlags byte. */
+/* From a program to an artifact, whose code is the device's binary followed by one QnClCodeFlags byte.
+ * A program without kernels has no code. */
 #pragma once
 
 #include "backend/opencl/device.h"

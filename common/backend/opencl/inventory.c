@@ -117,6 +117,8 @@ static QnClTraits describe(cl_platform_id platform, cl_device_id id, QnArena *ar
         .region_align_bytes = MAX(device_uint(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / CHAR_BIT, 1),
         .is_pocl_cpu = kind == QN_KIND_CPU && g_str_equal(platform_name, "Portable Computing Language"),
         .counts_variables = device_size(id, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) > 0,
+        .has_uneven_groups = device_uint(id, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) ||
+                             g_str_has_prefix(device_text(id, CL_DEVICE_VERSION, arena), "OpenCL 2."),
     };
     traits.info = (QnDeviceInfo){
         .kind = kind,

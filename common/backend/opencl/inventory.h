@@ -11,8 +11,9 @@ typedef struct {
     cl_device_id id;
     QnDeviceInfo info;
     uint64_t global_memory_bytes, constant_buffer_bytes, region_align_bytes;
-    bool is_pocl_cpu;      /* generates code at launches, and keeps it loaded for good */
-    bool counts_variables; /* says how many bytes of program-scope variables a program has */
+    bool is_pocl_cpu;       /* generates code at launches, and keeps it loaded for good */
+    bool counts_variables;  /* says how many bytes of program-scope variables a program has */
+    bool has_uneven_groups; /* can run work-groups whose size does not divide the grid */
 } QnClTraits;
 
 bool qn_cl_discover(QnArena *arena, GArray *infos, GError **error);

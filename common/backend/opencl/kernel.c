@@ -27,14 +27,26 @@ static cl_int read_limits(QnKernel *kernel)
                                     sizeof kernel->static_local_bytes, &kernel->static_local_bytes, NULL);
 }
 
+/* See QN_CL_PADDING_PARAMETER. */
+static cl_int set_padding(const QnKernel *kernel)
+{
+    cl_uint count;
+    cl_int status = clGetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    if (status != CL_SUCCESS || count == kernel->signature->n_parameters)
+        return status;
+    return clSetKernelArg(kernel->handle, 0, sizeof(cl_int), &(cl_int){0});
+}
+
 QnKernel *qn_cl_kernel_new(const QnDevice *device, cl_program program, const QnSignature *signature,
                            GError **error)
 {
     cl_int status;
     g_auto(cl_kernel) handle = create(program, signature->name, &status);
     QnKernel kernel = {.device = device, .signature = signature, .handle = handle};
-    if (!qn_cl_check(handle ? read_limits(&kernel) : status, "load the kernel", error))
+    if (!handle || (status = read_limits(&kernel)) || (status = set_padding(&kernel))) {
+        qn_cl_check(status, "load the kernel", error);
         return NULL;
+    }
     kernel.handle = g_steal_pointer(&handle);
     kernel.bindings = g_new0(QnClBinding, signature->n_parameters);
     for (uint32_t i = 0; i < signature->n_parameters; i++) {

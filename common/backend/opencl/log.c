@@ -4,12 +4,16 @@ static const struct {
     const char *pattern, *replacement;
 } rewrites[] = {
     {"^In file included from (" QN_CL_GENERATED_FILE "|<kernel>):.*\n", ""},
+    /* NVIDIA's name for the generated text, whose end and defines are all that it can complain of. */
+    {"^<kernel>:\\d+:\\d+(: .*\n)\\Q" QN_CL_END_LINE "\\E\n.*\n", QN_CL_END_FILE "\\1"},
+    {"^<kernel>:\\d+:\\d+: ", "<defines>: "},
     /* PoCL's closing line, and what NVIDIA says of every kernel. */
     {"Device .* failed to (build|link) the program.*", ""},
     {"^.*Warning: Function \\S+ is a kernel, so overriding noinline attribute.*\n", ""},
     {"\\b" QN_CL_POCL_PREFIX, ""},
     /* PoCL puts the severity first, and adds where a macro was spelled. Editors know the usual order. */
     {"^(error|warning): (.+?:\\d+:\\d+)(?: <Spelling=.*?:\\d+:\\d+>)?: ", "\\2: \\1: "},
+    {"^" QN_CL_END_FILE ":\\d+:\\d+", QN_CL_END_FILE},
 
 };
 
@@ -55,7 +59,7 @@ static void append_without_repeats(GString *log, const char *text)
             g_string_append_printf(log, "%s\n", *line);
 }
 
-void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program)
+void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *program, const char *end_place)
 {
     g_autofree char *valid = g_utf8_make_valid(driver_log, -1);
     g_autoptr(GString) text = g_string_append_c(g_string_new(valid), '\n');
@@ -66,6 +70,8 @@ void qn_cl_log_append(GString *log, const char *driver_log, const QnProgram *pro
     }
     for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++)
         rewrite(text, rewrites[i].pattern, rewrites[i].replacement);
+    if (end_place)
+        g_string_replace(text, QN_CL_END_FILE, end_place, 0);
     g_autofree char *result = with_users_paths(text->str);
     append_without_repeats(log, result);
 }

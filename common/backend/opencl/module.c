@@ -34,18 +34,15 @@ static void unload(QnModule *module)
 
 QnModule *qn_cl_module_load(QnDevice *device, const QnArtifact *artifact, GError **error)
 {
-    const uint8_t *code = artifact->code.data;
-    if (artifact->code.size < 2) {
-        qn_fail(error, QN_INTERNAL, "cannot load the compiled program: it is empty");
-        return NULL;
+    g_autofree QnModule *module = g_new0(QnModule, 1);
+    module->device = device;
+    if (artifact->code.size > 0) {
+        const uint8_t *code = artifact->code.data;
+        module->binary = (QnBytes){code, artifact->code.size - 1};
+        module->has_variables = code[module->binary.size] & QN_CL_CODE_HAS_VARIABLES;
+        if (!load(module, error))
+            return NULL;
     }
-    size_t binary_bytes = artifact->code.size - 1;
-    g_autofree QnModule *module = g_new(QnModule, 1);
-    *module = (QnModule){.device = device,
-                         .binary = {code, binary_bytes},
-                         .has_variables = code[binary_bytes] & QN_CL_CODE_HAS_VARIABLES};
-    if (!load(module, error))
-        return NULL;
     module->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)qn_cl_kernel_free);
     return g_steal_pointer(&module);
 }

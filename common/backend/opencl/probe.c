@@ -161,7 +161,8 @@ static bool tag_kernels(const Prober *prober, GStrv kernels, GStrv *tagged, GErr
     for (uint32_t unit = 0; unit < prober->n_units; unit++) {
         GString *text = g_string_new(NULL);
         for (GStrv name = kernels; *name; name++)
-            g_string_append_printf(text, "#define %s " UNIT_PREFIX "%u_%s\n", *name, unit, *name);
+            g_string_append_printf(text, "#ifndef %s\n#define %s " UNIT_PREFIX "%u_%s\n#endif\n", *name,
+                                   *name, unit, *name);
         g_ptr_array_add(texts, g_string_free(text, FALSE));
         variations[unit].before = texts->pdata[unit];
     }

@@ -7,6 +7,9 @@
 
 #include <stdio.h>
 
+/* Asked to fill more than 32 bits can count, NVIDIA's driver fills only a part and reports success. */
+enum { MAX_FILL_BYTES = 1 << 30 };
+
 struct QnQueue {
     QnDevice *device;
     cl_command_queue handle;
@@ -66,28 +69,35 @@ bool qn_cl_queue_copy_out(QnQueue *queue, void *to, QnPlace from, uint64_t size_
 bool qn_cl_queue_copy(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_bytes, QnFuture *future,
                       GError **error)
 {
-    cl_event event;
-    cl_int status =
-        clEnqueueCopyBuffer(queue->handle, from.memory->whole.handle, to.memory->whole.handle,
-                            from.offset_bytes, to.offset_bytes, size_bytes, 0, NULL, future ? &event : NULL);
+    QnClEvents events = {0};
+    cl_int status = clEnqueueCopyBuffer(queue->handle, from.memory->whole.handle, to.memory->whole.handle,
+                                        from.offset_bytes, to.offset_bytes, size_bytes, 0, NULL,
+                                        future ? &events.last : NULL);
     uint64_t memory_bytes = to.memory->size_bytes + (from.memory == to.memory ? 0 : from.memory->size_bytes);
     if (!check_accepted(queue, status, memory_bytes, "copy on the device", error))
         return false;
-    if (future)
-        qn_cl_future_start(future, queue->device, event, false);
+    qn_cl_future_start(future, queue->device, events);
     return true;
 }
 
 bool qn_cl_queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, QnFuture *future,
                       GError **error)
 {
-    cl_event event;
-    cl_int status = clEnqueueFillBuffer(queue->handle, to.memory->whole.handle, pattern.data, pattern.size,
-                                        to.offset_bytes, size_bytes, 0, NULL, future ? &event : NULL);
-    if (!check_accepted(queue, status, to.memory->size_bytes, "fill a buffer", error))
-        return false;
-    if (future)
-        qn_cl_future_start(future, queue->device, event, false);
+    QnClEvents events = {0};
+    for (uint64_t done_bytes = 0; done_bytes < size_bytes; done_bytes += MAX_FILL_BYTES) {
+        uint64_t left_bytes = size_bytes - done_bytes;
+        cl_event *event = left_bytes <= MAX_FILL_BYTES ? &events.last
+                          : done_bytes == 0            ? &events.first
+                                                       : NULL;
+        cl_int status = clEnqueueFillBuffer(queue->handle, to.memory->whole.handle, pattern.data,
+                                            pattern.size, to.offset_bytes + done_bytes,
+                                            MIN(left_bytes, MAX_FILL_BYTES), 0, NULL, future ? event : NULL);
+        if (!check_accepted(queue, status, to.memory->size_bytes, "fill a buffer", error)) {
+            g_clear_pointer(&events.first, clReleaseEvent);
+            return false;
+        }
+    }
+    qn_cl_future_start(future, queue->device, events);
     return true;
 }
 
@@ -98,18 +108,17 @@ bool qn_cl_queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch
     if (!qn_cl_shape_of(kernel, launch, &shape, error) ||
         !qn_cl_arguments_bind(kernel, launch->arguments, error))
         return false;
-    cl_event event;
+    QnClEvents events = {0};
     cl_int status =
         clEnqueueNDRangeKernel(queue->handle, kernel->handle, launch->n_dims, shape.offset, shape.global,
-                               shape.local[0] ? shape.local : NULL, 0, NULL, future ? &event : NULL);
+                               shape.local[0] ? shape.local : NULL, 0, NULL, future ? &events.last : NULL);
     if (qn_cl_status_is_out_of_memory(status))
         return check_accepted(queue, status, qn_cl_arguments_memory_bytes(kernel, launch->arguments),
                               "launch", error);
     if (status != CL_SUCCESS)
         return qn_cl_queue_finish(queue, error) && qn_cl_shape_fail(kernel, &shape, status, error);
 
-    bool may_generate_code = qn_cl_shape_note_launch(kernel, &shape);
-    if (future)
-        qn_cl_future_start(future, queue->device, event, may_generate_code);
+    events.may_generate_code = qn_cl_shape_note_launch(kernel, &shape);
+    qn_cl_future_start(future, queue->device, events);
     return true;
 }

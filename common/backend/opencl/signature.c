@@ -125,7 +125,10 @@ static cl_int read_signature(Reader *reader, cl_program built, const char *name,
         ArgumentInfo info;
         if ((status = read_info(kernel, i, reader->arena, &info)))
             return status;
-        describe_parameter(reader, name, &info, &signature->parameters[i]);
+        if (count == 1 && g_str_equal(info.name, QN_CL_PADDING_PARAMETER))
+            signature->n_parameters = 0;
+        else
+            describe_parameter(reader, name, &info, &signature->parameters[i]);
     }
     return CL_SUCCESS;
 }

@@ -9,8 +9,15 @@ struct QnClSources {
     QnDevice *device;
     const QnProgram *program;
     int previous_folder;
+    GString *prepended;
     cl_program *objects; /* of each main as the user wrote it, when there are several */
 };
+
+/* PoCL defines `inline` away, which makes a header's inline function a duplicate when units are linked. */
+static const char restore_inline[] = "#ifdef inline\n"
+                                     "#undef inline\n"
+                                     "#define inline __inline__ __attribute__((always_inline))\n"
+                                     "#endif\n";
 
 /* Drivers split options at spaces, and disagree about quotes. So the compiler reaches every folder
  * through a link with a plain name, which also keeps scratch paths out of its messages. */
@@ -36,6 +43,7 @@ QnClSources *qn_cl_sources_open(QnDevice *device, const QnProgram *program, cons
     g_autoptr(QnClSources) sources = g_new(QnClSources, 1);
     *sources = (QnClSources){.device = device,
                              .program = program,
+                             .prepended = g_string_new(program->mains.count > 1 ? restore_inline : ""),
                              .previous_folder = open(".", O_PATH | O_CLOEXEC),
                              .objects = g_new0(cl_program, program->mains.count)};
     if (sources->previous_folder < 0 || chdir(folder) != 0) {
@@ -54,8 +62,14 @@ void qn_cl_sources_close(QnClSources *sources)
             g_warning("cannot return to the working folder");
         close(sources->previous_folder);
     }
+    g_string_free(sources->prepended, TRUE);
     g_free(sources->objects);
     g_free(sources);
+}
+
+void qn_cl_sources_prepend(QnClSources *sources, const char *lines)
+{
+    g_string_append(sources->prepended, lines);
 }
 
 static size_t count_lines(const QnProgram *program, const char *path)
@@ -71,17 +85,12 @@ static size_t count_lines(const QnProgram *program, const char *path)
     return count;
 }
 
-/* PoCL defines `inline` away, which makes a header's inline function a duplicate when units are linked. */
-static const char restore_inline[] = "#ifdef inline\n"
-                                     "#undef inline\n"
-                                     "#define inline __inline__ __attribute__((always_inline))\n"
-                                     "#endif\n";
-
 /* Including the user's file, rather than handing over its text, lets it include its neighbours. */
-static char *unit_text(const QnProgram *program, uint32_t unit, const QnClVariation *variation)
+static char *unit_text(const QnClSources *sources, uint32_t unit, const QnClVariation *variation)
 {
+    const QnProgram *program = sources->program;
     const char *path = program->mains.items[unit];
-    GString *text = g_string_new(program->mains.count > 1 ? restore_inline : "");
+    GString *text = g_string_new(sources->prepended->str);
     /* The empty line ends a value whose last character is a backslash. */
     for (uint32_t i = 0; i < program->n_defines; i++)
         g_string_append_printf(text, "#line %u \"<defines>\"\n#define %s %s\n\n", i + 1,
@@ -89,47 +98,52 @@ static char *unit_text(const QnProgram *program, uint32_t unit, const QnClVariat
     g_string_append_printf(text,
                            "#line 1 \"" QN_CL_GENERATED_FILE "\"\n%s#include \"" QN_CL_ROOT_LINK "/%s\"\n",
                            variation->before ? variation->before : "", path);
-    /* A brace that is never closed is reported where the text ends, which should be where the file does. */
-    g_string_append_printf(text, "#line %zu \"%s\"\n \n%s", count_lines(program, path), path,
+    /* A brace that is never closed is reported here, and the log then points at the end of the file. */
+    g_string_append_printf(text, "#line 1 \"" QN_CL_END_FILE "\"\n" QN_CL_END_LINE "\n%s",
                            variation->after ? variation->after : "");
     return g_string_free(text, FALSE);
 }
 
 static bool is_varied(const QnClVariation *variation)
 {
-    return variation->before || variation->after || variation->standard;
+    return variation->before || variation->after || variation->standard || variation->omits_argument_info;
 }
 
-/* PoCL 5 refuses to be asked for OpenCL C 2.0, though it has that version's features as part of 3.0. */
+/* Gives the option that means the same to this driver, or NULL if it needs none. */
 static const char *spell_option(const QnClTraits *traits, const char *option)
 {
-    bool needs_3 = traits->is_pocl_cpu && traits->counts_variables && g_str_equal(option, "-cl-std=CL2.0");
-    return needs_3 ? "-cl-std=CL3.0" : option;
+    /* PoCL 5 refuses to be asked for OpenCL C 2.0, though it has that version's features as part of 3.0. */
+    if (traits->is_pocl_cpu && traits->counts_variables && g_str_equal(option, "-cl-std=CL2.0"))
+        return "-cl-std=CL3.0";
+    if (!traits->has_uneven_groups && g_str_equal(option, "-cl-uniform-work-group-size"))
+        return NULL;
+    return option;
 }
 
 static char *unit_options(const QnClTraits *traits, const QnProgram *program, const QnClVariation *variation)
 {
-    GString *options = g_string_new("-cl-kernel-arg-info -I.");
+    GString *options = g_string_new(variation->omits_argument_info ? "-I." : "-cl-kernel-arg-info -I.");
     for (uint32_t i = 0; i < program->include_dirs.count; i++)
         g_string_append_printf(options, " -I" QN_CL_INCLUDE_LINK "%u", i);
     g_string_append(options, " -I" QN_CL_ROOT_LINK);
     for (uint32_t i = 0; i < program->options.count; i++) {
         const char *option = spell_option(traits, program->options.items[i]);
-        if (variation->standard && g_str_has_prefix(option, "-cl-std="))
-            option = variation->standard;
-        if (!(is_varied(variation) && g_str_equal(option, "-Werror")))
+        if (option && !(variation->standard && g_str_has_prefix(option, "-cl-std=")) &&
+            !(is_varied(variation) && g_str_equal(option, "-Werror")))
             g_string_append_printf(options, " %s", option);
     }
+    if (variation->standard)
+        g_string_append_printf(options, " %s", variation->standard);
     return g_string_free(options, FALSE);
 }
 
-static void read_log(const QnClSources *sources, cl_program built, GString *log)
+static void read_log(const QnClSources *sources, cl_program built, const char *end_place, GString *log)
 {
     size_t size = 0;
     clGetProgramBuildInfo(built, sources->device->traits.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     g_autofree char *text = g_malloc0(size + 1);
     clGetProgramBuildInfo(built, sources->device->traits.id, CL_PROGRAM_BUILD_LOG, size, text, NULL);
-    qn_cl_log_append(log, text, sources->program);
+    qn_cl_log_append(log, text, sources->program, end_place);
 }
 
 static bool check_build(cl_int status, GString *log, GError **error)
@@ -147,7 +161,7 @@ static cl_program compile_unit(const QnClSources *sources, uint32_t unit, const 
                                GString *log, GError **error)
 {
     const QnDevice *device = sources->device;
-    g_autofree char *text = unit_text(sources->program, unit, variation);
+    g_autofree char *text = unit_text(sources, unit, variation);
     g_autofree char *options = unit_options(&device->traits, sources->program, variation);
     cl_int status;
     g_auto(cl_program) built =
@@ -158,7 +172,9 @@ static cl_program compile_unit(const QnClSources *sources, uint32_t unit, const 
         status = clBuildProgram(built, 1, &device->traits.id, options, NULL, NULL);
     else
         status = clCompileProgram(built, 1, &device->traits.id, options, 0, NULL, NULL, NULL, NULL);
-    read_log(sources, built, log);
+    const char *path = sources->program->mains.items[unit];
+    g_autofree char *end_place = g_strdup_printf("%s:%zu", path, count_lines(sources->program, path));
+    read_log(sources, built, end_place, log);
     return check_build(status, log, error) ? g_steal_pointer(&built) : NULL;
 }
 
@@ -171,7 +187,7 @@ static void CL_CALLBACK read_link_log(cl_program linked, void *data)
 {
     const LogReader *reader = data;
     if (linked)
-        read_log(reader->sources, linked, reader->log);
+        read_log(reader->sources, linked, NULL, reader->log);
 }
 
 /* Any options here, even empty ones, would make PoCL withhold the argument info. */
@@ -180,17 +196,22 @@ static cl_program link_units(const QnClSources *sources, const cl_program *objec
 {
     const QnDevice *device = sources->device;
     cl_uint count = sources->program->mains.count;
+    size_t logged = log->len;
     cl_int status;
     g_auto(cl_program) linked =
         clLinkProgram(device->context, 1, &device->traits.id, NULL, count, objects, NULL, NULL, &status);
     if (linked) {
-        read_log(sources, linked, log);
+        read_log(sources, linked, NULL, log);
     } else if (device->traits.is_pocl_cpu) {
         /* PoCL shows a program that failed to link only to a callback, which it calls before returning. */
         LogReader reader = {sources, log};
         linked = clLinkProgram(device->context, 1, &device->traits.id, NULL, count, objects, read_link_log,
                                &reader, &status);
     }
+    if (status == CL_LINK_PROGRAM_FAILURE && log->len == logged)
+        g_string_append(
+            log, "error: the mains cannot be linked, and the driver does not say why; look for a function or "
+                 "variable that two of them define, or that none does\n");
     return check_build(status, log, error) ? g_steal_pointer(&linked) : NULL;
 }
 
@@ -200,9 +221,11 @@ cl_program qn_cl_sources_build(QnClSources *sources, GString *log, GError **erro
     uint32_t count = sources->program->mains.count;
     if (count == 1)
         return compile_unit(sources, 0, &as_written, log, error);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        g_clear_pointer(&sources->objects[i], clReleaseProgram);
         if (!(sources->objects[i] = compile_unit(sources, i, &as_written, log, error)))
             return NULL;
+    }
     return link_units(sources, sources->objects, log, error);
 }
 
@@ -225,10 +248,21 @@ cl_program qn_cl_sources_vary(QnClSources *sources, const QnClVariation *variati
     return linked;
 }
 
+cl_program qn_cl_sources_vary_all(QnClSources *sources, QnClVariation variation, GError **error)
+{
+    g_autofree QnClVariation *variations = g_new(QnClVariation, sources->program->mains.count);
+    for (uint32_t i = 0; i < sources->program->mains.count; i++)
+        variations[i] = variation;
+    return qn_cl_sources_vary(sources, variations, error);
+}
+
 GStrv qn_cl_kernel_names(cl_program program, GError **error)
 {
-    size_t size = 0;
-    cl_int status = clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+    size_t count = 0, size = 0;
+    cl_int status = clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
+    /* Not every driver survives being asked for an empty list. */
+    if (status == CL_SUCCESS && count > 0)
+        status = clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
     g_autofree char *names = g_malloc0(size + 1);
     if (status == CL_SUCCESS && size > 1)
         status = clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, size, names, NULL);

@@ -11,18 +11,25 @@ QnClSources *qn_cl_sources_open(QnDevice *device, const QnProgram *program, cons
 void qn_cl_sources_close(QnClSources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnClSources, qn_cl_sources_close)
 
+/* Adds lines to the start of every unit, in all later builds. */
+void qn_cl_sources_prepend(QnClSources *sources, const char *lines);
+
 /* Builds the program as the user wrote it, and appends the compiler's warnings to `log`. */
 cl_program qn_cl_sources_build(QnClSources *sources, GString *log, GError **error);
 
-/* What to change in one unit so as to put a question to the compiler. Any of them may be NULL. */
+/* What to change in one unit so as to put a question to the compiler. Any text may be NULL. */
 typedef struct {
     const char *before, *after; /* lines around the user's file */
     const char *standard;       /* replaces the user's -cl-std option */
+    bool omits_argument_info;
 } QnClVariation;
 
 /* Builds it again with a variation for each main, after qn_cl_sources_build. QN_COMPILE_ERROR is the
  * compiler's "no". */
 cl_program qn_cl_sources_vary(QnClSources *sources, const QnClVariation *variations, GError **error);
+
+/* The same variation for each; this needs no earlier build. */
+cl_program qn_cl_sources_vary_all(QnClSources *sources, QnClVariation variation, GError **error);
 
 /* The names of a built program's kernels. The caller frees them. */
 GStrv qn_cl_kernel_names(cl_program program, GError **error);
