@@ -42,7 +42,7 @@ static bool bind_pointer(QnKernel *kernel, uint32_t index, const QnArgument *arg
         !check_constant(&kernel->device->traits, argument->place, error))
         return false;
     QnClBuffer buffer;
-    return qn_cl_buffer_at(argument->place, kernel->signature->n_parameters, &buffer, error) &&
+    return qn_cl_buffer_at(argument->place, &buffer, error) &&
            set_if_changed(kernel, index, buffer.serial, sizeof(cl_mem), &buffer.handle, error);
 }
 

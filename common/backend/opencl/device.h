@@ -10,6 +10,7 @@ struct QnDevice {
     bool shares_memory;
     uint64_t allocated_bytes;
     uint64_t n_buffers_made;  /* numbers them, since a driver reuses the handles of freed ones */
+    GArray *regions;          /* its sub-buffers, or NULL: see memory.h */
     GPtrArray *dirty_modules; /* those whose program-scope variables this job may have changed */
     bool is_spoiled;          /* it holds such variables that unloading does not reset */
     struct QnClPending *spare_pendings;

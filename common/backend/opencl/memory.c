@@ -1,11 +1,11 @@
 #include "backend/opencl/memory.h"
 
 /* Enough for a loop that goes round a few offsets to make each sub-buffer once. */
-enum { MIN_REGIONS_KEPT = 16 };
+enum { MAX_REGIONS = 64 };
 
 typedef struct {
+    QnPlace place;
     QnClBuffer buffer;
-    uint64_t offset_bytes, last_use;
 } Region;
 
 static QnMemory *create(QnDevice *device, void *host, uint64_t size_bytes, GError **error)
@@ -48,9 +48,21 @@ QnMemory *qn_cl_memory_view(QnDevice *device, void *host, uint64_t size_bytes, G
     return NULL;
 }
 
+/* Those of one memory, or all if that is NULL. */
+static void release_regions(QnDevice *device, const QnMemory *memory)
+{
+    for (guint i = device->regions ? device->regions->len : 0; i-- > 0;) {
+        const Region *region = &g_array_index(device->regions, Region, i);
+        if (memory && region->place.memory != memory)
+            continue;
+        clReleaseMemObject(region->buffer.handle);
+        g_array_remove_index_fast(device->regions, i);
+    }
+}
+
 void qn_cl_memory_free(QnMemory *memory)
 {
-    g_clear_pointer(&memory->regions, g_array_unref);
+    release_regions(memory->device, memory);
     clReleaseMemObject(memory->whole.handle);
     memory->device->allocated_bytes -= memory->size_bytes;
     g_free(memory);
@@ -62,76 +74,67 @@ bool qn_cl_memory_address(QnMemory *memory G_GNUC_UNUSED, uint64_t *address G_GN
                    "OpenCL cannot pass a pointer inside a struct; give the buffer a parameter of its own");
 }
 
-/* The driver holds on to it for as long as queued commands need it. */
-static void release_region(void *region)
+static const Region *find_region(QnPlace place)
 {
-    clReleaseMemObject(((Region *)region)->buffer.handle);
-}
-
-static Region *find_region(const QnMemory *memory, uint64_t offset_bytes)
-{
-    for (guint i = 0; memory->regions && i < memory->regions->len; i++)
-        if (g_array_index(memory->regions, Region, i).offset_bytes == offset_bytes)
-            return &g_array_index(memory->regions, Region, i);
+    const GArray *regions = place.memory->device->regions;
+    for (guint i = 0; regions && i < regions->len; i++) {
+        const Region *region = &g_array_index(regions, Region, i);
+        if (region->place.memory == place.memory && region->place.offset_bytes == place.offset_bytes)
+            return region;
+    }
     return NULL;
 }
 
-static void drop_oldest_region(GArray *regions)
+static bool add_region(QnPlace place, QnClBuffer *buffer, GError **error)
 {
-    guint oldest = 0;
-    for (guint i = 1; i < regions->len; i++)
-        if (g_array_index(regions, Region, i).last_use < g_array_index(regions, Region, oldest).last_use)
-            oldest = i;
-    g_array_remove_index_fast(regions, oldest);
-}
-
-static Region *add_region(QnMemory *memory, uint64_t offset_bytes, uint32_t n_kept, GError **error)
-{
+    const QnMemory *memory = place.memory;
     QnDevice *device = memory->device;
-    if (offset_bytes % device->traits.region_align_bytes) {
-        qn_fail(error, QN_UNSUPPORTED,
-                "an offset of %" PRIu64 " bytes cannot be passed to %s, which needs a multiple of %" PRIu64
-                " bytes; or pass the offset as a number and add it in the kernel",
-                offset_bytes, device->traits.info.name, device->traits.region_align_bytes);
-        return NULL;
-    }
+    if (place.offset_bytes % device->traits.region_align_bytes)
+        return qn_fail(error, QN_UNSUPPORTED,
+                       "an offset of %" PRIu64
+                       " bytes cannot be passed to %s, which needs a multiple of %" PRIu64
+                       " bytes; or pass the offset as a number and add it in the kernel",
+                       place.offset_bytes, device->traits.info.name, device->traits.region_align_bytes);
     cl_int status;
-    cl_buffer_region range = {offset_bytes, memory->size_bytes - offset_bytes};
+    cl_buffer_region range = {place.offset_bytes, memory->size_bytes - place.offset_bytes};
     cl_mem handle = clCreateSubBuffer(memory->whole.handle, 0, CL_BUFFER_CREATE_TYPE_REGION, &range, &status);
-    if (qn_cl_status_is_out_of_memory(status)) {
-        qn_cl_device_fail_memory(device, status, memory->size_bytes, error);
-        return NULL;
-    }
+    if (qn_cl_status_is_out_of_memory(status))
+        return qn_cl_device_fail_memory(device, status, memory->size_bytes, error);
     if (!qn_cl_check(status, "make a sub-buffer", error))
-        return NULL;
+        return false;
 
-    if (!memory->regions) {
-        memory->regions = g_array_new(FALSE, FALSE, sizeof(Region));
-        g_array_set_clear_func(memory->regions, release_region);
-    }
-    if (memory->regions->len >= MAX(n_kept, MIN_REGIONS_KEPT))
-        drop_oldest_region(memory->regions);
-    Region region = {.buffer = {handle, ++device->n_buffers_made}, .offset_bytes = offset_bytes};
-    g_array_append_val(memory->regions, region);
-    return &g_array_index(memory->regions, Region, memory->regions->len - 1);
+    if (!device->regions)
+        device->regions = qn_arena_own(device->arena, g_array_new(FALSE, FALSE, sizeof(Region)),
+                                       (GDestroyNotify)g_array_unref);
+    Region region = {place, {handle, ++device->n_buffers_made}};
+    g_array_append_val(device->regions, region);
+    *buffer = region.buffer;
+    return true;
 }
 
-bool qn_cl_buffer_at(QnPlace place, uint32_t n_kept, QnClBuffer *buffer, GError **error)
+bool qn_cl_buffer_at(QnPlace place, QnClBuffer *buffer, GError **error)
 {
-    QnMemory *memory = place.memory;
+    const Region *region;
     /* There are no empty sub-buffers, and nothing may be read through a pointer to the end. */
-    if (!memory || place.offset_bytes == memory->size_bytes) {
+    if (!place.memory || place.offset_bytes == place.memory->size_bytes)
         *buffer = (QnClBuffer){0};
+    else if (place.offset_bytes == 0)
+        *buffer = place.memory->whole;
+    else if ((region = find_region(place)))
+        *buffer = region->buffer;
+    else
+        return add_region(place, buffer, error);
+    return true;
+}
+
+/* OpenCL allows releasing what queued commands still use, but a loop that did so with sub-buffers crashed
+ * on NVIDIA's driver. */
+bool qn_cl_trim_regions(QnDevice *device, cl_command_queue queue, GError **error)
+{
+    if (!device->regions || device->regions->len <= MAX_REGIONS)
         return true;
-    }
-    if (place.offset_bytes == 0) {
-        *buffer = memory->whole;
-        return true;
-    }
-    Region *region = find_region(memory, place.offset_bytes);
-    if (!region && !(region = add_region(memory, place.offset_bytes, n_kept, error)))
+    if (!qn_cl_device_check_wait(device, clFinish(queue), error))
         return false;
-    region->last_use = ++memory->n_region_uses;
-    *buffer = region->buffer;
+    release_regions(device, NULL);
     return true;
 }

@@ -12,8 +12,6 @@ struct QnMemory {
     QnDevice *device;
     QnClBuffer whole;
     uint64_t size_bytes;
-    GArray *regions; /* the sub-buffers used most recently, or NULL */
-    uint64_t n_region_uses;
 };
 
 QnMemory *qn_cl_memory_new(QnDevice *device, uint64_t size_bytes, GError **error);
@@ -21,6 +19,8 @@ QnMemory *qn_cl_memory_view(QnDevice *device, void *host, uint64_t size_bytes, G
 void qn_cl_memory_free(QnMemory *memory);
 bool qn_cl_memory_address(QnMemory *memory, uint64_t *address, GError **error);
 
-/* The buffer that starts at `place`. The memory owns it, and keeps at least the last `n_kept` that it
- * gave out: as many as one launch may need. */
-bool qn_cl_buffer_at(QnPlace place, uint32_t n_kept, QnClBuffer *buffer, GError **error);
+/* The buffer that starts at `place`. It lasts until the memory is freed or the regions are trimmed. */
+bool qn_cl_buffer_at(QnPlace place, QnClBuffer *buffer, GError **error);
+
+/* Called before a command. If sub-buffers have piled up, waits for the queue and releases them all. */
+bool qn_cl_trim_regions(QnDevice *device, cl_command_queue queue, GError **error);

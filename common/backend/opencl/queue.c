@@ -7,7 +7,8 @@
 
 #include <stdio.h>
 
-/* Asked to fill more than 32 bits can count, NVIDIA's driver fills only a part and reports success. */
+/* NVIDIA's driver holds a fill's size and offset in 32 bits. With more it fills the wrong bytes, or faults.
+ */
 enum { MAX_FILL_BYTES = 1 << 30 };
 
 struct QnQueue {
@@ -80,22 +81,34 @@ bool qn_cl_queue_copy(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_by
     return true;
 }
 
+/* A piece that lies far into its memory is reached through a sub-buffer. */
+static bool fill_piece(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, cl_event *event,
+                       GError **error)
+{
+    QnPlace base = {to.memory, to.offset_bytes - to.offset_bytes % MAX_FILL_BYTES};
+    QnClBuffer buffer;
+    if (!qn_cl_trim_regions(queue->device, queue->handle, error) || !qn_cl_buffer_at(base, &buffer, error))
+        return false;
+    cl_int status = clEnqueueFillBuffer(queue->handle, buffer.handle, pattern.data, pattern.size,
+                                        to.offset_bytes - base.offset_bytes, size_bytes, 0, NULL, event);
+    return check_accepted(queue, status, to.memory->size_bytes, "fill a buffer", error);
+}
+
 bool qn_cl_queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes pattern, QnFuture *future,
                       GError **error)
 {
     QnClEvents events = {0};
-    for (uint64_t done_bytes = 0; done_bytes < size_bytes; done_bytes += MAX_FILL_BYTES) {
-        uint64_t left_bytes = size_bytes - done_bytes;
-        cl_event *event = left_bytes <= MAX_FILL_BYTES ? &events.last
-                          : done_bytes == 0            ? &events.first
-                                                       : NULL;
-        cl_int status = clEnqueueFillBuffer(queue->handle, to.memory->whole.handle, pattern.data,
-                                            pattern.size, to.offset_bytes + done_bytes,
-                                            MIN(left_bytes, MAX_FILL_BYTES), 0, NULL, future ? event : NULL);
-        if (!check_accepted(queue, status, to.memory->size_bytes, "fill a buffer", error)) {
+    for (uint64_t left_bytes = size_bytes; left_bytes > 0;) {
+        uint64_t piece_bytes = MIN(left_bytes, MAX_FILL_BYTES - to.offset_bytes % MAX_FILL_BYTES);
+        cl_event *event = piece_bytes == left_bytes  ? &events.last
+                          : left_bytes == size_bytes ? &events.first
+                                                     : NULL;
+        if (!fill_piece(queue, to, piece_bytes, pattern, future ? event : NULL, error)) {
             g_clear_pointer(&events.first, clReleaseEvent);
             return false;
         }
+        to.offset_bytes += piece_bytes;
+        left_bytes -= piece_bytes;
     }
     qn_cl_future_start(future, queue->device, events);
     return true;
@@ -106,6 +119,7 @@ bool qn_cl_queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch
 {
     QnClShape shape;
     if (!qn_cl_shape_of(kernel, launch, &shape, error) ||
+        !qn_cl_trim_regions(queue->device, queue->handle, error) ||
         !qn_cl_arguments_bind(kernel, launch->arguments, error))
         return false;
     QnClEvents events = {0};
