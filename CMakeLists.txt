@@ -31,9 +31,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Each layer sees its own folder and common/, and nothing else: see docs/architecture.md.
 foreach(layer common gateway node client)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
 enable_testing()

@@ -1,14 +1,22 @@
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
 
 add_library(quern-common SHARED
-  arena.c error.c folder.c suggest.c
-  array/array.c array/blob.c array/dtype.c array/number.c
+  arena.c error.c folder.c service.c suggest.c
+  array/array.c array/array_json.c array/blob.c array/dtype.c array/npy.c array/number.c array/random.c
   backend/artifact.c backend/backend.c
-  job/program.c
-  wire/codec.c)
+  job/expr_eval.c job/expr_parse.c job/foresee.c job/job.c job/job_code.c job/parse.c job/parse_buffer.c
+  job/parse_field.c job/parse_kernel.c job/parse_names.c job/parse_option.c job/parse_program.c
+  job/parse_step.c job/program.c job/resolve.c
+  wire/channel.c wire/codec.c wire/message.c wire/peer.c)
 target_include_directories(quern-common PUBLIC .)
-target_link_libraries(quern-common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE PkgConfig::XXHASH ${CMAKE_DL_LIBS})
+target_link_libraries(quern-common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE ${CMAKE_DL_LIBS})
+# Random arrays must be the same on every machine, so no fused multiply-add may creep in.
+set_source_files_properties(array/random.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 install(TARGETS quern-common LIBRARY DESTINATION lib/quern)
+
+# Apart, so that only the link and the agent load MPI.
+add_library(quern-transport STATIC wire/doorbell.c wire/transport.c)
+target_link_libraries(quern-transport PUBLIC quern-common PRIVATE PkgConfig::OPENMPI)
 
 # A backend is a plug-in, lib/quern/backend-NAME.so.
 function(quern_backend name)
@@ -18,8 +26,5 @@ function(quern_backend name)
   install(TARGETS backend-${name} LIBRARY DESTINATION lib/quern)
 endfunction()
 
-foreach(backend host opencl)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backend/${backend}/CMakeLists.txt)
-    add_subdirectory(backend/${backend})
-  endif()
-endforeach()
+add_subdirectory(backend/host)
+add_subdirectory(backend/opencl)

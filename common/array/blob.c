@@ -117,8 +117,8 @@ bool qn_blob_read(QnBlob *blob, uint64_t offset, void *data, size_t size, GError
 bool qn_blob_write(QnBlob *blob, uint64_t offset, const void *data, size_t size, GError **error)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t n =
-            TEMP_FAILURE_RETRY(pwrite(blob->fd, (const char *)data + done, size - done, (off_t)(offset + done)));
+        ssize_t n = TEMP_FAILURE_RETRY(
+            pwrite(blob->fd, (const char *)data + done, size - done, (off_t)(offset + done)));
         if (n < 0)
             return qn_fail_errno(error, "cannot store an array");
         done += (size_t)n;
@@ -146,12 +146,22 @@ QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes)
     return extent;
 }
 
+QnExtent qn_extent_hold(QnExtent extent, QnArena *arena)
+{
+    if (extent.blob)
+        qn_arena_own(arena, qn_blob_ref(extent.blob), (GDestroyNotify)qn_blob_unref);
+    else
+        extent.data = qn_arena_copy(arena, extent.data, extent.size_bytes);
+    return extent;
+}
+
 bool qn_spool_append(QnSpool *spool, const void *data, size_t size, GError **error)
 {
     if (!spool->blob && spool->size_bytes + size > QN_INLINE_BYTES) {
         spool->blob = qn_blob_new_temporary(spool->folder, error);
         g_autoptr(GByteArray) gathered = g_steal_pointer(&spool->memory);
-        if (!spool->blob || (gathered && !qn_blob_write(spool->blob, 0, gathered->data, gathered->len, error)))
+        if (!spool->blob ||
+            (gathered && !qn_blob_write(spool->blob, 0, gathered->data, gathered->len, error)))
             return false;
     }
     if (spool->blob) {

@@ -44,6 +44,8 @@ typedef struct {
 
 bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t size, GError **error);
 QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes);
+/* The same bytes, for as long as `arena` lives. */
+QnExtent qn_extent_hold(QnExtent extent, QnArena *arena);
 
 /* Gathers bytes of unknown length: in memory up to QN_INLINE_BYTES, then in a temporary file. */
 typedef struct {

@@ -85,9 +85,10 @@ double qn_half_to_real(QnDtype dtype, uint16_t bits)
     int magnitude = bits & 0x7fff, one = 1 << format.fraction_bits, exponent = magnitude / one;
     if (magnitude > format.infinity)
         return NAN;
-    double value = magnitude == format.infinity ? INFINITY
-                                                : ldexp(magnitude % one + (exponent ? one : 0),
-                                                        MAX(exponent, 1) - format.bias - format.fraction_bits);
+    double value = magnitude == format.infinity
+                       ? INFINITY
+                       : ldexp(magnitude % one + (exponent ? one : 0),
+                               MAX(exponent, 1) - format.bias - format.fraction_bits);
     return bits & 0x8000 ? -value : value;
 }
 
@@ -108,7 +109,8 @@ static bool store_float(QnNumber number, QnDtype dtype, void *element)
     return !isinf(stored) || isinf(value);
 }
 
-static bool store_integer(QnNumber number, const QnDtypeInfo *info, void *element, QnCode code, GError **error)
+static bool store_integer(QnNumber number, const QnDtypeInfo *info, void *element, QnCode code,
+                          GError **error)
 {
     QnInteger count = info->class == QN_CLASS_BOOL ? 2 : (QnInteger)1 << (8 * info->size_bytes);
     QnInteger low = info->class == QN_CLASS_SIGNED ? -count / 2 : 0, high = low + count - 1;

@@ -29,8 +29,8 @@ const QnBackend *qn_backend_load(QnBackendId id, GError **error)
         return NULL;
     }
     if (backend->version != QN_BACKEND_VERSION) {
-        qn_fail(error, QN_UNSUPPORTED, "%s has version %u of the backend table, and this build needs %d", path,
-                backend->version, QN_BACKEND_VERSION);
+        qn_fail(error, QN_UNSUPPORTED, "%s has version %u of the backend table, and this build needs %d",
+                path, backend->version, QN_BACKEND_VERSION);
         return NULL;
     }
     return backend;

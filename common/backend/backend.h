@@ -12,7 +12,13 @@
 
 #define QN_BACKEND_VERSION 1
 
-typedef enum { QN_BACKEND_HOST, QN_BACKEND_OPENCL, QN_BACKEND_CUDA, QN_BACKEND_OFFLOAD, QN_N_BACKENDS } QnBackendId;
+typedef enum {
+    QN_BACKEND_HOST,
+    QN_BACKEND_OPENCL,
+    QN_BACKEND_CUDA,
+    QN_BACKEND_OFFLOAD,
+    QN_N_BACKENDS
+} QnBackendId;
 typedef enum { QN_KIND_CPU, QN_KIND_GPU, QN_KIND_COPROCESSOR, QN_N_KINDS } QnDeviceKind;
 
 /* Both end with NULL. */
@@ -45,8 +51,9 @@ typedef struct {
 
 /* One per parameter, already checked against it. The parameter's kind says which fields count. */
 typedef struct {
-    QnPlace place;     /* a pointer */
-    const void *bytes; /* a number or value; for a pointer, if set, a struct to point at in place of `place` */
+    QnPlace place; /* a pointer */
+    const void
+        *bytes; /* a number or value; for a pointer, if set, a struct to point at in place of `place` */
     size_t size_bytes; /* of `bytes`, or of local memory */
 } QnArgument;
 

@@ -1,0 +1,145 @@
+#include "job/resolve.h"
+
+static bool foresee_steps(const QnSteps *steps, QnScope *scope, GError **error);
+
+/* Passes over a failure that only means "not known until the job runs". */
+static bool tolerate(bool ok, GError **error)
+{
+    if (!ok && qn_error_code(*error) != QN_UNAVAILABLE)
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
+static bool foresee_args(const QnArg *args, uint32_t count, const char *key, const QnScope *scope,
+                         GError **error)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const QnArg *arg = &args[i];
+        uint8_t element[QN_MAX_ELEMENT_BYTES];
+        uint64_t size;
+        QnNumber number;
+        bool ok = true;
+        if (arg->kind == QN_ARG_NUMBER && arg->dtype)
+            ok = qn_resolve_value(&arg->value, arg->dtype, scope, element, error);
+        else if (arg->kind == QN_ARG_NUMBER)
+            ok = qn_expr_eval(&arg->value.real, scope, &number, error);
+        else if (arg->kind == QN_ARG_BUFFER)
+            ok = qn_resolve_offset(arg, scope, &size, error);
+        else if (arg->kind == QN_ARG_LOCAL)
+            ok = qn_expr_eval_size(&arg->value.real, scope, &size, error);
+        else if (arg->kind == QN_ARG_STRUCT)
+            ok = foresee_args(arg->fields, arg->n_fields, "struct", scope, error);
+        if (!tolerate(ok, error))
+            return qn_fail_at(error, "/%s/%u", key, i);
+    }
+    return true;
+}
+
+static bool foresee_kernel(const QnKernelStep *step, const QnScope *scope, GError **error)
+{
+    QnLaunch launch;
+    bool is_empty;
+    return qn_resolve_grid(step, scope, &launch, &is_empty, error) &&
+           (is_empty || foresee_args(step->args, step->n_args, "args", scope, error));
+}
+
+static bool foresee_let(const QnLetStep *step, QnScope *scope, GError **error)
+{
+    for (uint32_t i = 0; i < step->variables.count; i++) {
+        QnVariable *variable = &scope->variables[step->variables.slots[i]];
+        variable->is_set = qn_expr_eval(&step->values[i], scope, &variable->value, error);
+        if (!tolerate(variable->is_set, error))
+            return qn_fail_at(error, "/let/%s", variable->name);
+    }
+    return true;
+}
+
+static void swap_arrays(const QnSlots *pair, QnScope *scope)
+{
+    const QnArray *first = scope->arrays[pair->slots[0]];
+    scope->arrays[pair->slots[0]] = scope->arrays[pair->slots[1]];
+    scope->arrays[pair->slots[1]] = first;
+}
+
+/* Forgets whatever a loop may change. Returns whether it forgot a shape, which can unsettle other swaps. */
+static bool forget(const QnLoopStep *loop, QnScope *scope)
+{
+    bool forgot_shape = false;
+    scope->variables[loop->variable].is_set = false;
+    for (const QnStep *step = loop->steps.items; step < loop->steps.items + loop->steps.count; step++) {
+        if (step->kind == QN_STEP_FOR)
+            forgot_shape |= forget(&step->loop, scope);
+        for (uint32_t i = 0; step->kind == QN_STEP_LET && i < step->let.variables.count; i++)
+            scope->variables[step->let.variables.slots[i]].is_set = false;
+        if (step->kind != QN_STEP_SWAP)
+            continue;
+        const QnArray **a = &scope->arrays[step->buffers.slots[0]],
+                      **b = &scope->arrays[step->buffers.slots[1]];
+        if (*a != *b && !(*a && *b && qn_shape_equal(&(*a)->shape, &(*b)->shape))) {
+            *a = *b = NULL;
+            forgot_shape = true;
+        }
+    }
+    return forgot_shape;
+}
+
+/* Checks the first round, if there is sure to be one. */
+static bool foresee_loop(const QnLoopStep *loop, QnScope *scope, GError **error)
+{
+    QnRounds rounds;
+    bool ok = qn_resolve_loop(loop, scope, &rounds, error);
+    if (ok && rounds.n_rounds > 0) {
+        QnNumber until;
+        scope->variables[loop->variable].is_set = true;
+        scope->variables[loop->variable].value = qn_number_from_integer(rounds.from);
+        ok = foresee_steps(&loop->steps, scope, error) &&
+             (!loop->until.n_nodes || qn_expr_eval(&loop->until, scope, &until, error) ||
+              qn_fail_at(error, "/until"));
+    }
+    while (forget(loop, scope))
+        continue;
+    return ok;
+}
+
+static bool foresee_step(const QnStep *step, QnScope *scope, GError **error)
+{
+    QnRange range;
+    switch (step->kind) {
+    case QN_STEP_KERNEL:
+        return foresee_kernel(&step->kernel, scope, error);
+    case QN_STEP_FILL:
+        return qn_resolve_fill(&step->range, scope, &range, error);
+    case QN_STEP_COPY:
+        return qn_resolve_copy(&step->range, scope, &range, error);
+    case QN_STEP_SWAP:
+        swap_arrays(&step->buffers, scope);
+        return true;
+    case QN_STEP_LET:
+        return foresee_let(&step->let, scope, error);
+    case QN_STEP_FOR:
+        return foresee_loop(&step->loop, scope, error);
+    default:
+        return true;
+    }
+}
+
+static bool foresee_steps(const QnSteps *steps, QnScope *scope, GError **error)
+{
+    for (uint32_t i = 0; i < steps->count; i++)
+        if (!tolerate(foresee_step(&steps->items[i], scope, error), error))
+            return qn_fail_at(error, "/steps/%u", i);
+    return true;
+}
+
+bool qn_job_foresee(const QnJob *job, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnScope scope = qn_job_scope(job, arena);
+    GError *fault = NULL;
+    if (foresee_steps(&job->steps, &scope, &fault))
+        return true;
+    fault->code = QN_INVALID_JOB;
+    g_propagate_error(error, fault);
+    return false;
+}

@@ -1,0 +1,147 @@
+/* A job once it has been checked: plain data in an arena, with every name resolved to a slot and every
+ * shape known. The gateway parses it (job/parse.h) and workers get its coded form. */
+#pragma once
+
+#include "array/random.h"
+#include "backend/backend.h"
+#include "job/expr.h"
+#include "job/program.h"
+
+enum {
+    QN_MAX_BUFFERS = 1024,
+    QN_MAX_VARIABLES = 1024,
+    QN_MAX_STEPS = 100000,
+    QN_MAX_NESTING = 16, /* of loops, and of structs */
+    QN_MAX_ARGS = 256,
+};
+
+typedef enum { QN_SOURCE_FILL, QN_SOURCE_BYTES, QN_SOURCE_RANDOM, QN_N_SOURCES } QnSource;
+
+typedef struct {
+    const char *name;
+    QnSource source;
+    /* Bytes of up to QN_INLINE_BYTES travel with the job. More are a blob, sent ahead of it. */
+    QnArray array;
+    uint8_t fill[QN_MAX_ELEMENT_BYTES];
+    QnRandom random;
+} QnBuffer;
+
+/* A number whose imaginary half is usually left out. */
+typedef struct {
+    QnExpr real, imaginary;
+} QnValue;
+
+typedef enum {
+    QN_ARG_NUMBER,
+    QN_ARG_BUFFER,
+    QN_ARG_NULL,
+    QN_ARG_LOCAL,
+    QN_ARG_STRUCT,
+    QN_ARG_VALUE_OF,
+    QN_N_ARG_KINDS
+} QnArgKind;
+
+typedef struct QnArg {
+    QnArgKind kind;
+    QnDtype dtype; /* of a number that was given one */
+    QnValue value; /* of a number; `real` is also a buffer's offset, or the size of local memory */
+    uint16_t buffer;
+    uint32_t n_fields;
+    struct QnArg *fields;
+} QnArg;
+
+typedef struct {
+    const char *name;
+    uint32_t n_args, n_dims;
+    QnArg *args;
+    bool in_blocks; /* `size` and `group` were written as grid and block, not global and local */
+    QnExpr size[3], group[3], offset[3], shared_bytes;
+} QnKernelStep;
+
+/* A fill or a copy. */
+typedef struct {
+    uint16_t buffer, to;
+    QnValue value;
+    QnExpr offset, to_offset, count;
+} QnRangeStep;
+
+typedef struct {
+    uint32_t count;
+    uint16_t *slots;
+} QnSlots;
+
+typedef struct {
+    QnSlots variables;
+    QnExpr *values;
+} QnLetStep;
+
+typedef struct {
+    uint32_t count;
+    struct QnStep *items;
+} QnSteps;
+
+typedef struct {
+    uint16_t variable;
+    QnExpr from, to, by, until;
+    QnSteps steps;
+} QnLoopStep;
+
+/* Those before QN_STEP_SWAP are the device's work, and are timed. */
+typedef enum {
+    QN_STEP_KERNEL,
+    QN_STEP_FILL,
+    QN_STEP_COPY,
+    QN_STEP_SWAP,
+    QN_STEP_LET,
+    QN_STEP_EMIT,
+    QN_STEP_FOR,
+    QN_N_STEP_KINDS
+} QnStepKind;
+
+typedef struct QnStep {
+    QnStepKind kind;
+    uint32_t index; /* among all the job's steps, in the order that they are written */
+    union {
+        QnKernelStep kernel;
+        QnRangeStep range;
+        QnSlots buffers; /* of a swap or an emit */
+        QnLetStep let;
+        QnLoopStep loop;
+    };
+} QnStep;
+
+/* A field that is negative or NULL allows any. */
+typedef struct {
+    int kind, backend, emulated;
+    const char *node, *id, *name;
+} QnSelector;
+
+typedef struct {
+    /* What a worker needs. The program travels beside it, to be compiled apart. */
+    uint32_t n_buffers, n_variables, n_steps; /* the last counts nested steps too */
+    QnBuffer *buffers;
+    QnVariable *variables;
+    QnSteps steps;
+    QnSlots outputs;
+
+    /* What only the gateway needs. */
+    const QnProgram *program; /* NULL if there is none */
+    const char *name;         /* NULL if there is none */
+    QnSelector selector;
+    int64_t priority, retries;
+    double timeout_s;
+} QnJob;
+
+/* The part that a worker needs. Slots and expressions are not checked again: only the gateway writes jobs. */
+void qn_code_job(QnCodec *codec, void *job);
+void qn_code_array(QnCodec *codec, QnArray *array);
+
+/* The scope at the job's first step, with variables and an array table of its own in `arena`. */
+QnScope qn_job_scope(const QnJob *job, QnArena *arena);
+
+/* Calls `visit` for each step, outer before inner, with its JSON Pointer. */
+typedef void (*QnStepVisitor)(const QnStep *step, const char *pointer, void *context);
+void qn_job_visit_steps(const QnJob *job, QnStepVisitor visit, void *context);
+
+/* Whether the buffers fit a device with these limits; QN_OUT_OF_MEMORY, with the sizes, if not. */
+bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error);

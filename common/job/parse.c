@@ -1,0 +1,140 @@
+#include "job/parser.h"
+
+#include "job/resolve.h"
+
+#include <string.h>
+
+enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000, MAX_JOB_NAME_BYTES = 1024 };
+#define MAX_TIMEOUT_S 2e6 /* in milliseconds it must fit an int */
+
+static const char *json_hint(const json_error_t *fault, QnBytes text)
+{
+    const char *start = text.data;
+    size_t at = MIN((size_t)MAX(fault->position, 1) - 1, text.size);
+    if (json_error_code(fault) == json_error_numeric_overflow)
+        return "; write a number this large as a string";
+    if (text.size >= 2 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2)))
+        return "; the text is UTF-16, and JSON must be saved as UTF-8";
+    if (at >= text.size || (start[at] != ']' && start[at] != '}'))
+        return "";
+    while (at > 0 && g_ascii_isspace(start[at - 1]))
+        at--;
+    return at > 0 && start[at - 1] == ',' ? "; JSON allows no trailing comma" : "";
+}
+
+json_t *qn_json_load(QnBytes text, GError **error)
+{
+    if (text.size >= 3 && !memcmp(text.data, "\xef\xbb\xbf", 3))
+        text = (QnBytes){(const char *)text.data + 3, text.size - 3};
+    json_error_t fault;
+    json_t *json = json_loadb(text.size ? text.data : "", text.size, JSON_REJECT_DUPLICATES, &fault);
+    if (!json)
+        qn_fail(error, QN_BAD_JSON, "line %d, column %d: %s%s", fault.line, fault.column, fault.text,
+                json_hint(&fault, text));
+    return json;
+}
+
+static bool parse_selector(QnParser *parser, const json_t *json, QnSelector *selector, GError **error)
+{
+    *selector = (QnSelector){.kind = -1, .backend = -1, .emulated = -1};
+    if (!json)
+        return true;
+    if (!qn_expect_keys(json, "a selector such as {\"kind\": \"gpu\"}",
+                        QN_WORDS("kind", "backend", "node", "id", "name", "emulated"), error))
+        return false;
+    const json_t *emulated = qn_member(json, "emulated");
+    if (emulated && !json_is_boolean(emulated))
+        return qn_invalid(error, "expected true or false") || qn_fail_at(error, "/emulated");
+    selector->emulated = emulated ? json_is_true(emulated) : -1;
+    return qn_read_choice(json, "kind", qn_kind_names, &selector->kind, error) &&
+           qn_read_choice(json, "backend", qn_backend_names, &selector->backend, error) &&
+           qn_read_text(parser, json, "node", &selector->node, error) &&
+           qn_read_text(parser, json, "id", &selector->id, error) &&
+           qn_read_text(parser, json, "name", &selector->name, error);
+}
+
+static bool read_integer(const json_t *json, const char *key, int low, int high, int64_t *result,
+                         GError **error)
+{
+    const json_t *value = qn_member(json, key);
+    if (!value)
+        return true;
+    QnNumber number = qn_number_from_real(json_number_value(value));
+    if (!json_is_number(value) || number.is_real || number.integer < low || number.integer > high)
+        return qn_invalid(error, "expected a whole number from %d to %d", low, high) ||
+               qn_fail_at_key(error, key);
+    *result = (int64_t)number.integer;
+    return true;
+}
+
+static bool parse_settings(QnParser *parser, const json_t *json, GError **error)
+{
+    QnJob *job = parser->job;
+    const json_t *timeout = qn_member(json, "timeout_s");
+    job->timeout_s = timeout ? json_number_value(timeout) : DEFAULT_TIMEOUT_S;
+    job->retries = DEFAULT_RETRIES;
+    if (job->timeout_s <= 0 || job->timeout_s > MAX_TIMEOUT_S)
+        return qn_invalid(error, "expected a number of seconds above 0, up to %.0f", MAX_TIMEOUT_S) ||
+               qn_fail_at(error, "/timeout_s");
+    if (json_string_length(qn_member(json, "name")) > MAX_JOB_NAME_BYTES)
+        return qn_invalid(error, "a name may have %d bytes at most", MAX_JOB_NAME_BYTES) ||
+               qn_fail_at(error, "/name");
+    return qn_read_text(parser, json, "name", &job->name, error) &&
+           read_integer(json, "priority", INT32_MIN, INT32_MAX, &job->priority, error) &&
+           read_integer(json, "retries", 0, MAX_RETRIES, &job->retries, error) &&
+           (parse_selector(parser, qn_member(json, "device"), &job->selector, error) ||
+            qn_fail_at(error, "/device"));
+}
+
+static bool parse_job(QnParser *parser, const json_t *json, GError **error)
+{
+    if (!qn_expect_keys(json, "a job, which is an object",
+                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "device",
+                                 "priority", "timeout_s", "retries"),
+                        error) ||
+        !parse_settings(parser, json, error))
+        return false;
+
+    const json_t *program = qn_member(json, "program"), *outputs = qn_member(json, "outputs");
+    if (program) {
+        QnProgram *parsed = qn_arena_array(parser->arena, QnProgram, 1);
+        if (!qn_parse_program(parser, program, parsed, error))
+            return qn_fail_at(error, "/program");
+        parser->job->program = parsed;
+    }
+    if (!qn_parse_names(parser, json, error) || !qn_parse_steps(parser, json, &parser->job->steps, error))
+        return false;
+    if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
+        return qn_fail_at(error, "/outputs");
+    return program || outputs || qn_member(json, "steps") ||
+           qn_invalid(error, "the job does nothing: it needs \"steps\" or \"outputs\"");
+}
+
+QnJob *qn_job_parse(const json_t *json, const QnUploads *uploads, const char *spool_folder, QnArena *arena,
+                    GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(QnVariable));
+    QnJob *job = qn_arena_array(arena, QnJob, 1);
+    QnParser parser = {.arena = arena,
+                       .job = job,
+                       .uploads = uploads,
+                       .spool_folder = spool_folder,
+                       .names = names,
+                       .variables = variables};
+    if (!parse_job(&parser, json, error))
+        return NULL;
+    job->n_variables = variables->len;
+    job->variables = qn_arena_copy(arena, variables->data, variables->len * sizeof(QnVariable));
+    return qn_job_foresee(job, error) ? job : NULL;
+}
+
+bool qn_job_uses_upload(const QnJob *job, const QnUpload *upload)
+{
+    if (qn_upload_is_program_file(upload))
+        return job->program;
+    for (uint32_t i = 0; i < job->n_buffers; i++)
+        if (g_str_equal(job->buffers[i].name, upload->name))
+            return true;
+    return false;
+}

@@ -1,0 +1,246 @@
+#include "job/parser.h"
+
+#include "array/array_json.h"
+#include "array/npy.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* One buffer while it is read. Its array starts with the dtype and shape that were declared, if any. */
+typedef struct {
+    QnParser *parser;
+    const QnEvaluator *evaluator;
+    QnBuffer *buffer;
+    bool has_shape;
+} Draft;
+
+static bool evaluate(const Draft *draft, const json_t *value, QnNumber *number, GError **error)
+{
+    return draft->evaluator->evaluate(draft->evaluator->context, value, number, error);
+}
+
+static bool evaluate_as(const Draft *draft, const json_t *value, QnDtype dtype, void *element, GError **error)
+{
+    QnNumber number;
+    return evaluate(draft, value, &number, error) &&
+           qn_number_store(number, dtype, element, QN_INVALID_JOB, error);
+}
+
+static bool parse_dtype(const json_t *json, QnDtype *dtype, GError **error)
+{
+    const char *names[QN_N_DTYPES] = {0};
+    for (int i = QN_BOOL; i < QN_N_DTYPES; i++)
+        names[i - QN_BOOL] = qn_dtypes[i].name;
+    int index = QN_NO_DTYPE - QN_BOOL;
+    bool ok = qn_read_choice(json, "dtype", names, &index, error);
+    *dtype = (QnDtype)(index + QN_BOOL);
+    return ok;
+}
+
+static bool parse_shape(const Draft *draft, const json_t *json, GError **error)
+{
+    QnShape *shape = &draft->buffer->array.shape;
+    if (!json_is_array(json)) {
+        shape->n_dims = 1;
+        return evaluate_as(draft, json, QN_UINT64, &shape->dims[0], error);
+    }
+    if (json_array_size(json) > QN_MAX_DIMS)
+        return qn_invalid(error, "a buffer may have %d dimensions at most", QN_MAX_DIMS);
+    shape->n_dims = (uint32_t)json_array_size(json);
+    for (uint32_t i = 0; i < shape->n_dims; i++)
+        if (!evaluate_as(draft, json_array_get(json, i), QN_UINT64, &shape->dims[i], error))
+            return qn_fail_at(error, "/%u", i);
+    return true;
+}
+
+/* Takes an array that came with its own shape. A flat one takes the declared shape, where that is allowed. */
+static bool adopt(const Draft *draft, const QnArray *found, bool may_be_flat, GError **error)
+{
+    QnArray *array = &draft->buffer->array;
+    bool is_flat =
+        may_be_flat && found->shape.n_dims == 1 && found->shape.dims[0] == qn_shape_count(&array->shape);
+    if (draft->has_shape && !is_flat && !qn_shape_equal(&array->shape, &found->shape)) {
+        g_autofree char *declared = qn_shape_format(&array->shape), *actual = qn_shape_format(&found->shape);
+        return qn_invalid(error, "the buffer's shape is declared as %s, and its contents have the shape %s",
+                          declared, actual);
+    }
+    array->shape = draft->has_shape ? array->shape : found->shape;
+    array->bytes = found->bytes;
+    draft->buffer->source = QN_SOURCE_BYTES;
+    return true;
+}
+
+static bool adopt_raw(const Draft *draft, QnExtent bytes, QnCode code, GError **error)
+{
+    const QnArray *array = &draft->buffer->array;
+    const QnDtypeInfo *info = &qn_dtypes[array->dtype];
+    if (draft->has_shape && bytes.size_bytes != qn_array_size_bytes(array)) {
+        g_autofree char *shape = qn_shape_format(&array->shape);
+        return qn_fail(error, code, "%s of shape %s takes %" PRIu64 " bytes, and %" PRIu64 " were sent",
+                       info->name, shape, qn_array_size_bytes(array), bytes.size_bytes);
+    }
+    if (bytes.size_bytes % info->size_bytes != 0)
+        return qn_fail(error, code, "%" PRIu64 " bytes were sent, which is not a whole number of %s elements",
+                       bytes.size_bytes, info->name);
+    return adopt(draft, &(QnArray){array->dtype, {1, {bytes.size_bytes / info->size_bytes}}, bytes}, true,
+                 error);
+}
+
+static bool parse_data(const Draft *draft, const json_t *json, GError **error)
+{
+    QnArray found = {.dtype = draft->buffer->array.dtype};
+    return qn_array_from_json(json, draft->parser->spool_folder, draft->parser->arena, &found, error) &&
+           adopt(draft, &found, true, error);
+}
+
+/* GLib's decoder passes over anything that is not base64, so that is looked for first. */
+static bool check_base64(const char *text, GError **error)
+{
+    size_t n_digits = 0, n_pads = 0;
+    for (const char *c = text; *c; c++) {
+        if (*c == '=')
+            n_pads++;
+        else if (n_pads == 0 && (g_ascii_isalnum(*c) || *c == '+' || *c == '/'))
+            n_digits++;
+        else if (!g_ascii_isspace(*c))
+            return qn_invalid(error, "character %td is not standard base64", c - text + 1);
+    }
+    return (n_pads <= 2 && (n_digits + n_pads) % 4 == 0) ||
+           qn_invalid(error, "the base64 text is cut short, or lacks its = padding");
+}
+
+static bool parse_base64(const Draft *draft, const json_t *json, GError **error)
+{
+    if (!qn_expect(json, JSON_STRING, "base64 text", error) || !check_base64(json_string_value(json), error))
+        return false;
+    size_t size;
+    g_autofree uint8_t *bytes = g_base64_decode(json_string_value(json), &size);
+    g_auto(QnSpool) spool = {.folder = draft->parser->spool_folder};
+    return qn_spool_append(&spool, bytes, size, error) &&
+           adopt_raw(draft, qn_spool_finish(&spool, draft->parser->arena), QN_INVALID_JOB, error);
+}
+
+static bool parse_fill(const Draft *draft, const json_t *json, GError **error)
+{
+    QnDtype dtype = draft->buffer->array.dtype, real = qn_dtypes[dtype].real;
+    uint8_t *fill = draft->buffer->fill;
+    if (real == dtype || json_array_size(json) != 2)
+        return evaluate_as(draft, json, dtype, fill, error);
+    return evaluate_as(draft, json_array_get(json, 0), real, fill, error) &&
+           evaluate_as(draft, json_array_get(json, 1), real, fill + qn_dtypes[real].size_bytes, error);
+}
+
+static bool parse_random(const Draft *draft, const json_t *json, GError **error)
+{
+    if (!qn_expect_keys(json, "an object such as {\"seed\": 1}", QN_WORDS("seed", "low", "high"), error))
+        return false;
+    const json_t *seed = qn_member(json, "seed"), *low = qn_member(json, "low"),
+                 *high = qn_member(json, "high");
+    QnRandom *random = &draft->buffer->random;
+    *random = qn_random_default(draft->buffer->array.dtype);
+    draft->buffer->source = QN_SOURCE_RANDOM;
+    return (!seed || evaluate_as(draft, seed, QN_UINT64, &random->seed, error) ||
+            qn_fail_at(error, "/seed")) &&
+           (!low || evaluate(draft, low, &random->low, error) || qn_fail_at(error, "/low")) &&
+           (!high || evaluate(draft, high, &random->high, error) || qn_fail_at(error, "/high")) &&
+           qn_random_check(random, draft->buffer->array.dtype, error);
+}
+
+static bool parse_npy(const Draft *draft, const QnExtent *file, GError **error)
+{
+    QnArray found, *array = &draft->buffer->array;
+    if (!qn_npy_read(file, draft->parser->spool_folder, draft->parser->arena, &found, error))
+        return false;
+    if (array->dtype && qn_dtypes[array->dtype].npy != found.dtype)
+        return qn_invalid(error, "the buffer is declared as %s, and its .npy file holds %s",
+                          qn_dtypes[array->dtype].name, qn_dtypes[found.dtype].name) ||
+               qn_fail_at(error, "/dtype");
+    array->dtype = array->dtype ? array->dtype : found.dtype;
+    return adopt(draft, &found, false, error) || qn_fail_at(error, "/shape");
+}
+
+static bool parse_upload(const Draft *draft, const QnUpload *upload, GError **error)
+{
+    QnExtent file = qn_extent_hold(upload->content, draft->parser->arena);
+    char start[64];
+    size_t size = MIN(sizeof start, file.size_bytes);
+    if (!qn_extent_read(&file, 0, start, size, error))
+        return false;
+    if (qn_npy_detect((QnBytes){start, size}))
+        return parse_npy(draft, &file, error);
+    if (size >= 4 && !memcmp(start, "PK\3\4", 4) &&
+        (!draft->buffer->array.dtype || memmem(start, size, ".npy", 4)))
+        return qn_fail(error, QN_BAD_ARRAY,
+                       "the part \"%s\" is an .npz archive; send each array as its own .npy file",
+                       upload->name);
+    if (!draft->buffer->array.dtype)
+        return qn_fail(error, QN_BAD_ARRAY,
+                       "the part \"%s\" is not a .npy file, and raw bytes need the buffer's \"dtype\"",
+                       upload->name);
+    return adopt_raw(draft, file, QN_BAD_ARRAY, error);
+}
+
+typedef struct {
+    const char *key;
+    bool (*parse)(const Draft *draft, const json_t *json, GError **error);
+    bool knows_shape;
+} Source;
+
+static const Source sources[] = {
+    {"data", parse_data, true},
+    {"base64", parse_base64, true},
+    {"fill", parse_fill, false},
+    {"random", parse_random, false},
+};
+
+static bool find_source(const Draft *draft, const json_t *json, const Source **source,
+                        const QnUpload **upload, GError **error)
+{
+    for (uint32_t i = 0; i < draft->parser->uploads->count; i++)
+        if (g_str_equal(draft->parser->uploads->items[i].name, draft->buffer->name))
+            *upload = &draft->parser->uploads->items[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        if (!qn_member(json, sources[i].key))
+            continue;
+        if (*source || *upload)
+            return qn_invalid(error, "a buffer has one source at most, and this has both %s and %s",
+                              *source ? (*source)->key : "a multipart part", sources[i].key) ||
+                   qn_fail_at_key(error, sources[i].key);
+        *source = &sources[i];
+    }
+    return true;
+}
+
+static bool missing(const Draft *draft, const char *key, GError **error)
+{
+    return qn_invalid(error, "the buffer needs a \"%s\", or a .npy file as a multipart part named \"%s\"",
+                      key, draft->buffer->name) ||
+           qn_fail_at_key(error, key);
+}
+
+bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *evaluator, QnBuffer *buffer,
+                     GError **error)
+{
+    const json_t *shape = qn_member(json, "shape");
+    const Source *source = NULL;
+    const QnUpload *upload = NULL;
+    Draft draft = {parser, evaluator, buffer, shape != NULL};
+    if (!qn_expect_keys(json, "a buffer such as {\"dtype\": \"float32\", \"shape\": [4]}",
+                        QN_WORDS("dtype", "shape", "data", "base64", "fill", "random"), error) ||
+        !parse_dtype(json, &buffer->array.dtype, error) ||
+        !find_source(&draft, json, &source, &upload, error))
+        return false;
+    if (shape && !parse_shape(&draft, shape, error))
+        return qn_fail_at(error, "/shape");
+    if (!qn_shape_fits(&buffer->array.shape, buffer->array.dtype))
+        return qn_invalid(error, "the buffer would be larger than 2^60 bytes") || qn_fail_at(error, "/shape");
+
+    if (upload)
+        return parse_upload(&draft, upload, error);
+    if (!buffer->array.dtype)
+        return missing(&draft, "dtype", error);
+    if (!shape && !(source && source->knows_shape))
+        return missing(&draft, "shape", error);
+    return !source || source->parse(&draft, qn_member(json, source->key), error) ||
+           qn_fail_at_key(error, source->key);
+}

@@ -1,0 +1,188 @@
+#include "job/parser.h"
+
+#include "array/array_json.h"
+#include "suggest.h"
+
+#include <string.h>
+
+enum { MAX_NAME_BYTES = 128 };
+
+static const char *const type_names[] = {
+    [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list", [JSON_STRING] = "text", [JSON_INTEGER] = "a number",
+    [JSON_REAL] = "a number",    [JSON_TRUE] = "true",    [JSON_FALSE] = "false", [JSON_NULL] = "null",
+};
+
+const json_t *qn_member(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool wrong_type(const json_t *value, const char *what, GError **error)
+{
+    return qn_invalid(error, "expected %s, and found %s", what,
+                      value ? type_names[json_typeof(value)] : "nothing");
+}
+
+bool qn_expect(const json_t *value, json_type type, const char *what, GError **error)
+{
+    return (value && json_typeof(value) == type) || wrong_type(value, what, error);
+}
+
+bool qn_unknown(const char *what, const char *word, const char *const *known, GError **error)
+{
+    g_autofree char *hint = qn_suggest(word, known);
+    return qn_invalid(error, "unknown %s \"%.*s\"; %s", what, MAX_NAME_BYTES, word, hint);
+}
+
+bool qn_expect_keys(const json_t *object, const char *what, const char *const *keys, GError **error)
+{
+    if (!qn_expect(object, JSON_OBJECT, what, error))
+        return false;
+    const char *key;
+    const json_t *value;
+    qn_json_each (object, key, value)
+        if (!g_strv_contains(keys, key))
+            return qn_unknown("key", key, keys, error) || qn_fail_at_key(error, key);
+    return true;
+}
+
+bool qn_read_text(QnParser *parser, const json_t *object, const char *key, const char **text, GError **error)
+{
+    const json_t *value = qn_member(object, key);
+    if (!value)
+        return true;
+    if (!qn_expect(value, JSON_STRING, "text", error))
+        return qn_fail_at_key(error, key);
+    *text = qn_arena_text(parser->arena, json_string_value(value));
+    return true;
+}
+
+bool qn_read_choice(const json_t *object, const char *key, const char *const *words, int *index,
+                    GError **error)
+{
+    const json_t *value = qn_member(object, key);
+    if (!value)
+        return true;
+    if (!qn_expect(value, JSON_STRING, "text", error))
+        return qn_fail_at_key(error, key);
+    for (int i = 0; words[i]; i++) {
+        if (g_str_equal(words[i], json_string_value(value))) {
+            *index = i;
+            return true;
+        }
+    }
+    return qn_unknown(key, json_string_value(value), words, error) || qn_fail_at_key(error, key);
+}
+
+bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError **error)
+{
+    QnNumber number;
+    if (json_is_string(value))
+        return qn_expr_parse(json_string_value(value), parser->names, parser->arena, expr, error);
+    if (!qn_number_from_json(value, &number))
+        return wrong_type(value, "a number or an expression", error);
+    *expr = qn_expr_constant(number, parser->arena);
+    return true;
+}
+
+bool qn_read_expr(QnParser *parser, const json_t *object, const char *key, QnExpr *expr, GError **error)
+{
+    const json_t *value = qn_member(object, key);
+    return !value || qn_parse_expr(parser, value, expr, error) || qn_fail_at_key(error, key);
+}
+
+bool qn_parse_value(QnParser *parser, const json_t *value, QnValue *result, GError **error)
+{
+    if (json_array_size(value) != 2)
+        return qn_parse_expr(parser, value, &result->real, error);
+    return (qn_parse_expr(parser, json_array_get(value, 0), &result->real, error) ||
+            qn_fail_at(error, "/0")) &&
+           (qn_parse_expr(parser, json_array_get(value, 1), &result->imaginary, error) ||
+            qn_fail_at(error, "/1"));
+}
+
+bool qn_parse_exprs(QnParser *parser, const json_t *value, uint32_t limit, QnExpr *exprs, uint32_t *count,
+                    GError **error)
+{
+    if (!json_is_array(value)) {
+        *count = 1;
+        return qn_parse_expr(parser, value, exprs, error);
+    }
+    if (json_array_size(value) < 1 || json_array_size(value) > limit)
+        return qn_invalid(error, "expected 1 to %u dimensions, and found %zu", limit, json_array_size(value));
+    *count = (uint32_t)json_array_size(value);
+    for (uint32_t i = 0; i < *count; i++)
+        if (!qn_parse_expr(parser, json_array_get(value, i), &exprs[i], error))
+            return qn_fail_at(error, "/%u", i);
+    return true;
+}
+
+bool qn_parse_buffer_name(QnParser *parser, const json_t *value, uint16_t *slot, GError **error)
+{
+    if (!qn_expect(value, JSON_STRING, "a buffer's name", error))
+        return false;
+    const QnName *name = g_hash_table_lookup(parser->names, json_string_value(value));
+    if (name && name->is_buffer) {
+        *slot = name->slot;
+        return true;
+    }
+    const char **known = qn_arena_array(parser->arena, const char *, parser->job->n_buffers + 1);
+    for (uint32_t i = 0; i < parser->job->n_buffers; i++)
+        known[i] = parser->job->buffers[i].name;
+    return qn_unknown("buffer", json_string_value(value), known, error);
+}
+
+bool qn_parse_buffer_names(QnParser *parser, const json_t *value, QnSlots *slots, GError **error)
+{
+    if (!qn_expect(value, JSON_ARRAY, "a list of buffers' names", error))
+        return false;
+    slots->slots = qn_arena_array(parser->arena, uint16_t, json_array_size(value));
+    for (slots->count = 0; slots->count < json_array_size(value); slots->count++) {
+        uint16_t *slot = &slots->slots[slots->count];
+        if (!qn_parse_buffer_name(parser, json_array_get(value, slots->count), slot, error))
+            return qn_fail_at(error, "/%u", slots->count);
+        for (const uint16_t *earlier = slots->slots; earlier < slot; earlier++)
+            if (*earlier == *slot)
+                return qn_invalid(error, "\"%s\" is named twice", parser->job->buffers[*slot].name) ||
+                       qn_fail_at(error, "/%u", slots->count);
+    }
+    return true;
+}
+
+bool qn_is_identifier(const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (!g_ascii_isalpha(text[i]) && text[i] != '_' && !(i && g_ascii_isdigit(text[i])))
+            return false;
+    return length > 0 && length <= MAX_NAME_BYTES;
+}
+
+const char *qn_declare(QnParser *parser, const char *name, QnName meaning, GError **error)
+{
+    const QnName *taken = g_hash_table_lookup(parser->names, name);
+    if (taken) {
+        qn_invalid(error, "\"%s\" already names a %s; buffers, params and variables share one namespace",
+                   name, taken->is_buffer ? "buffer" : "param");
+        return NULL;
+    }
+    if (!qn_is_identifier(name, strlen(name))) {
+        qn_invalid(error,
+                   "\"%.*s\" is not a C identifier: up to %d letters, digits and _, with no digit first",
+                   MAX_NAME_BYTES, name, MAX_NAME_BYTES);
+        return NULL;
+    }
+    name = qn_arena_text(parser->arena, name);
+    g_hash_table_insert(parser->names, (char *)name, qn_arena_copy(parser->arena, &meaning, sizeof meaning));
+    return name;
+}
+
+bool qn_declare_variable(QnParser *parser, const char *name, uint16_t *slot, GError **error)
+{
+    if (parser->variables->len == QN_MAX_VARIABLES)
+        return qn_invalid(error, "a job may have %d params and variables at most", QN_MAX_VARIABLES);
+    *slot = (uint16_t)parser->variables->len;
+    QnVariable variable = {.name = qn_declare(parser, name, (QnName){false, *slot}, error)};
+    g_array_append_val(parser->variables, variable);
+    return variable.name;
+}

@@ -1,0 +1,128 @@
+/* Params and buffers. Each may use the others, in any order, so each is worked out when first needed. */
+#include "job/parser.h"
+
+enum { MAX_CHAIN = 128 };
+
+typedef struct {
+    const char *name;
+    const json_t *json;
+    enum { UNTOUCHED, STARTED, DONE } state;
+} Definition;
+
+typedef struct {
+    QnParser *parser;
+    Definition *params, *buffers;
+    QnScope scope;
+    int depth;
+    GError *fault; /* the innermost one, which alone points at its cause */
+} Names;
+
+static bool define(Names *names, QnName name, GError **error);
+
+static bool evaluate(void *context, const json_t *value, QnNumber *number, GError **error)
+{
+    Names *names = context;
+    QnExpr expr;
+    if (!qn_parse_expr(names->parser, value, &expr, error))
+        return false;
+    for (const QnExprNode *node = expr.nodes; node < expr.nodes + expr.n_nodes; node++)
+        if (node->op >= QN_OP_VARIABLE && node->op <= QN_OP_ELEMENT &&
+            !define(names, (QnName){node->op != QN_OP_VARIABLE, node->slot}, error))
+            return false;
+    return qn_expr_eval(&expr, &names->scope, number, error);
+}
+
+static bool work_out(Names *names, QnName name, const json_t *json, GError **error)
+{
+    if (!name.is_buffer) {
+        QnVariable *param = &names->scope.variables[name.slot];
+        return param->is_set = evaluate(names, json, &param->value, error);
+    }
+    QnBuffer *buffer = &names->parser->job->buffers[name.slot];
+    names->scope.arrays[name.slot] = &buffer->array;
+    return qn_parse_buffer(names->parser, json, &(QnEvaluator){evaluate, names}, buffer, error);
+}
+
+static bool define(Names *names, QnName name, GError **error)
+{
+    Definition *definition = &(name.is_buffer ? names->buffers : names->params)[name.slot];
+    if (definition->state == DONE)
+        return true;
+    if (definition->state == STARTED)
+        return qn_invalid(error, "\"%s\" depends on itself", definition->name);
+    if (names->depth == MAX_CHAIN)
+        return qn_invalid(error, "definitions may depend on later ones %d deep at most", MAX_CHAIN);
+
+    definition->state = STARTED;
+    names->depth++;
+    bool ok = work_out(names, name, definition->json, error);
+    names->depth--;
+    definition->state = DONE;
+    if (!ok && !names->fault) {
+        qn_fail_at(error, "/%s/%s", name.is_buffer ? "buffers" : "params", definition->name);
+        names->fault = g_error_copy(*error);
+    }
+    return ok;
+}
+
+static bool declare_params(Names *names, const json_t *params, GError **error)
+{
+    if (params && !qn_expect(params, JSON_OBJECT, "an object of names and numbers", error))
+        return false;
+    names->params = qn_arena_array(names->parser->arena, Definition, json_object_size(params));
+    const char *key;
+    const json_t *value;
+    uint16_t slot;
+    qn_json_each (params, key, value) {
+        if (!qn_declare_variable(names->parser, key, &slot, error))
+            return qn_fail_at_key(error, key);
+        names->params[slot] = (Definition){key, value, UNTOUCHED};
+    }
+    names->parser->n_params = names->parser->variables->len;
+    names->scope.variables = (QnVariable *)names->parser->variables->data;
+    return true;
+}
+
+static bool declare_buffers(Names *names, const json_t *buffers, GError **error)
+{
+    QnParser *parser = names->parser;
+    size_t count = json_object_size(buffers);
+    if (buffers && !qn_expect(buffers, JSON_OBJECT, "an object of names and buffers", error))
+        return false;
+    if (count > QN_MAX_BUFFERS)
+        return qn_invalid(error, "a job may have %d buffers at most", QN_MAX_BUFFERS);
+    parser->job->buffers = qn_arena_array(parser->arena, QnBuffer, count);
+    names->buffers = qn_arena_array(parser->arena, Definition, count);
+    names->scope.arrays = qn_arena_array(parser->arena, const QnArray *, count);
+    const char *key;
+    const json_t *value;
+    qn_json_each (buffers, key, value) {
+        uint16_t slot = (uint16_t)parser->job->n_buffers++;
+        names->buffers[slot] = (Definition){key, value, UNTOUCHED};
+        parser->job->buffers[slot].name = qn_declare(parser, key, (QnName){true, slot}, error);
+        if (!parser->job->buffers[slot].name)
+            return qn_fail_at_key(error, key);
+    }
+    return true;
+}
+
+bool qn_parse_names(QnParser *parser, const json_t *json, GError **error)
+{
+    Names names = {.parser = parser};
+    if (!declare_params(&names, qn_member(json, "params"), error))
+        return qn_fail_at(error, "/params");
+    if (!declare_buffers(&names, qn_member(json, "buffers"), error))
+        return qn_fail_at(error, "/buffers");
+
+    g_autoptr(GError) outermost = NULL;
+    for (uint16_t slot = 0; slot < parser->n_params && !names.fault; slot++)
+        define(&names, (QnName){false, slot}, &outermost);
+    for (uint16_t slot = 0; slot < parser->job->n_buffers && !names.fault; slot++)
+        define(&names, (QnName){true, slot}, &outermost);
+    if (!names.fault)
+        return true;
+    if (qn_error_code(names.fault) == QN_BAD_ARGUMENT || qn_error_code(names.fault) == QN_UNAVAILABLE)
+        names.fault->code = QN_INVALID_JOB;
+    g_propagate_error(error, names.fault);
+    return false;
+}

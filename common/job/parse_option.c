@@ -1,0 +1,117 @@
+/* A program's defines, include folders and compiler options. */
+#include "job/parser.h"
+
+#include "array/array_json.h"
+
+#include <string.h>
+
+enum { MAX_SETTINGS = 1024 };
+
+/* Only flags that name no file and load no code. docs/jobs.md lists them. */
+static const char *const *const allowed_options[QN_N_LANGUAGES] = {
+    [QN_LANGUAGE_OPENCL] = QN_WORDS(
+        "-cl-std=CL1.1", "-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0", "-cl-fast-relaxed-math",
+        "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-finite-math-only", "-cl-unsafe-math-optimizations",
+        "-cl-denorms-are-zero", "-cl-single-precision-constant", "-cl-fp32-correctly-rounded-divide-sqrt",
+        "-cl-uniform-work-group-size", "-cl-opt-disable", "-w", "-Werror"),
+    [QN_LANGUAGE_C] =
+        QN_WORDS("-O0", "-O1", "-O2", "-O3", "-Os", "-Ofast", "-std=c89", "-std=c99", "-std=c11", "-std=c17",
+                 "-std=gnu89", "-std=gnu99", "-std=gnu11", "-std=gnu17", "-ffast-math", "-fno-fast-math",
+                 "-ffp-contract=off", "-ffp-contract=fast", "-fno-trapping-math", "-funroll-loops", "-fwrapv",
+                 "-fno-strict-aliasing", "-fcommon", "-fopenmp", "-march=native", "-lm", "-g", "-w", "-Wall",
+                 "-Wextra", "-Wpedantic", "-Werror"),
+};
+
+static bool add_define(QnParser *parser, QnProgram *program, const char *name, size_t name_length,
+                       const char *value, GError **error)
+{
+    static const char in_parameters[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_,. ";
+    name = qn_arena_copy(parser->arena, name, name_length);
+    const char *rest = name + strcspn(name, "(");
+    if (!qn_is_identifier(name, (size_t)(rest - name)) ||
+        (*rest && !g_str_equal(rest + 1 + strspn(rest + 1, in_parameters), ")")))
+        return qn_invalid(error, "\"%s\" is not a macro's name", name);
+    if (strpbrk(value, "\r\n") || g_str_has_suffix(value, "\\"))
+        return qn_invalid(error, "the value of %s must be one line", name);
+    program->defines[program->n_defines++] = (QnDefine){name, qn_arena_text(parser->arena, value)};
+    return true;
+}
+
+static bool parse_define(QnParser *parser, QnProgram *program, const char *name, const json_t *value,
+                         GError **error)
+{
+    char digits[QN_NUMBER_TEXT_BYTES + 2];
+    QnNumber number;
+    if (json_is_string(value))
+        return add_define(parser, program, name, strlen(name), json_string_value(value), error);
+    if (!qn_number_from_json(value, &number))
+        return qn_expect(value, JSON_STRING, "a number or text", error);
+    /* To a compiler 2.0 is not 2, so that here a number keeps the kind that it was written as. */
+    qn_number_format(number, digits);
+    if (json_is_real(value) && !strpbrk(digits, ".e"))
+        g_strlcat(digits, ".0", sizeof digits);
+    return add_define(parser, program, name, strlen(name), digits, error);
+}
+
+static bool add_include_dir(QnParser *parser, QnProgram *program, const char *text, GError **error)
+{
+    const char *path = qn_parse_path(parser, text, error);
+    program->include_dirs.items[program->include_dirs.count++] = path;
+    return path;
+}
+
+static bool add_option(QnParser *parser, QnProgram *program, const char *option, GError **error)
+{
+    if (g_str_has_prefix(option, "-D") || g_str_has_prefix(option, "-I")) {
+        const char *text = option + 2 + strspn(option + 2, " "), *equals = strchrnul(text, '=');
+        if (option[1] == 'I' && *text)
+            return add_include_dir(parser, program, text, error);
+        if (!*text || strstr(text, " -"))
+            return qn_invalid(error, "give each option as one entry of the list, such as \"-DN=4\"");
+        return add_define(parser, program, text, (size_t)(equals - text), *equals ? equals + 1 : "1", error);
+    }
+    const char *const *allowed = allowed_options[program->language];
+    if (!allowed || !g_strv_contains(allowed, option))
+        return qn_unknown("compiler option", option, allowed ? allowed : QN_WORDS("-D", "-I"), error);
+    program->options.items[program->options.count++] = qn_arena_text(parser->arena, option);
+    return true;
+}
+
+static bool parse_texts(QnParser *parser, const json_t *list, QnProgram *program,
+                        bool (*add)(QnParser *, QnProgram *, const char *, GError **), GError **error)
+{
+    if (list && !qn_expect(list, JSON_ARRAY, "a list of texts", error))
+        return false;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        if (!qn_expect(item, JSON_STRING, "text", error) ||
+            !add(parser, program, json_string_value(item), error))
+            return qn_fail_at(error, "/%zu", i);
+    }
+    return true;
+}
+
+bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error)
+{
+    const json_t *defines = qn_member(json, "defines"), *dirs = qn_member(json, "include_dirs"),
+                 *options = qn_member(json, "options");
+    size_t n_options = json_array_size(options);
+    if (json_object_size(defines) + json_array_size(dirs) + n_options > MAX_SETTINGS)
+        return qn_invalid(error, "a program may have %d defines, include folders and options at most",
+                          MAX_SETTINGS);
+    program->defines = qn_arena_array(parser->arena, QnDefine, json_object_size(defines) + n_options);
+    program->include_dirs.items =
+        qn_arena_array(parser->arena, const char *, json_array_size(dirs) + n_options);
+    program->options.items = qn_arena_array(parser->arena, const char *, n_options);
+
+    if (defines && !qn_expect(defines, JSON_OBJECT, "an object of names and values", error))
+        return qn_fail_at(error, "/defines");
+    const char *name;
+    const json_t *value;
+    qn_json_each (defines, name, value)
+        if (!parse_define(parser, program, name, value, error))
+            return qn_fail_at_key(error, name) || qn_fail_at(error, "/defines");
+    return (parse_texts(parser, dirs, program, add_include_dir, error) ||
+            qn_fail_at(error, "/include_dirs")) &&
+           (parse_texts(parser, options, program, add_option, error) || qn_fail_at(error, "/options"));
+}

@@ -1,0 +1,196 @@
+#include "job/parser.h"
+
+#include <string.h>
+
+enum { MAX_FILES = 4096, MAX_PATH_BYTES = 1024, MAX_SEGMENT_BYTES = 255, MAX_PROGRAM_MIB = 64 };
+
+bool qn_upload_is_program_file(const QnUpload *upload)
+{
+    return strpbrk(upload->name, "./");
+}
+
+static const char *path_fault(const char *path)
+{
+    if (path[0] == '/')
+        return "is absolute; paths are relative to the job";
+    if (strchr(path, '\\'))
+        return "holds a backslash; separate folders with /";
+    for (const char *c = path; *c; c++)
+        if (g_ascii_iscntrl(*c) || *c == '"')
+            return "holds a quote or a control character";
+    return strlen(path) > MAX_PATH_BYTES ? "is too long" : NULL;
+}
+
+const char *qn_parse_path(QnParser *parser, const char *path, GError **error)
+{
+    const char *fault = path_fault(path);
+    g_auto(GStrv) segments = g_strsplit(path, "/", -1);
+    g_autofree const char **kept = g_new(const char *, g_strv_length(segments) + 1);
+    size_t n_kept = 0, n_climbs = 0;
+    for (char **segment = segments; *segment; segment++) {
+        bool climbs = g_str_equal(*segment, "..");
+        if (climbs && n_kept > n_climbs) {
+            n_kept--;
+        } else if (**segment && !g_str_equal(*segment, ".")) {
+            kept[n_kept++] = *segment;
+            n_climbs += climbs;
+        }
+        if (strlen(*segment) > MAX_SEGMENT_BYTES)
+            fault = "is too long";
+    }
+    if (n_climbs > QN_MAX_PATH_CLIMB)
+        fault = "starts with too many ../";
+    if (fault) {
+        qn_invalid(error, "the path \"%.*s\" %s", MAX_SEGMENT_BYTES, path, fault);
+        return NULL;
+    }
+    kept[n_kept] = NULL;
+    return n_kept ? qn_arena_own(parser->arena, g_strjoinv("/", (char **)kept), g_free) : ".";
+}
+
+static const QnFile *find_file(const QnProgram *program, const char *path)
+{
+    for (uint32_t i = 0; i < program->n_files; i++)
+        if (g_str_equal(program->files[i].path, path))
+            return &program->files[i];
+    return NULL;
+}
+
+static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnExtent content, GError **error)
+{
+    const char *path = qn_parse_path(parser, name, error);
+    if (!path)
+        return false;
+    if (g_str_equal(path, ".") || g_str_equal(path, "..") || g_str_has_suffix(path, "/.."))
+        return qn_invalid(error, "the path \"%s\" names no file", name);
+    if (find_file(program, path))
+        return qn_invalid(error, "the file \"%s\" is given twice", path);
+    uint64_t total_bytes = content.size_bytes;
+    for (uint32_t i = 0; i < program->n_files; i++)
+        total_bytes += program->files[i].content.size;
+    if (program->n_files == MAX_FILES || total_bytes > (uint64_t)MAX_PROGRAM_MIB << 20)
+        return qn_fail(
+            error, QN_TOO_LARGE,
+            "with \"%s\" the program is over its limit of %d files and %d MiB (a part whose name holds "
+            "a dot is a program file; an array's part has its buffer's name)",
+            path, MAX_FILES, MAX_PROGRAM_MIB);
+    void *bytes = qn_arena_alloc(parser->arena, content.size_bytes + 1);
+    program->files[program->n_files++] = (QnFile){path, {bytes, content.size_bytes}};
+    return qn_extent_read(&content, 0, bytes, content.size_bytes, error);
+}
+
+static bool add_text(QnParser *parser, QnProgram *program, const char *name, const json_t *text,
+                     GError **error)
+{
+    return qn_expect(text, JSON_STRING, "source code as text", error) &&
+           add_file(parser, program, name,
+                    (QnExtent){.data = json_string_value(text), .size_bytes = json_string_length(text)},
+                    error);
+}
+
+static bool parse_files(QnParser *parser, const json_t *files, QnProgram *program, GError **error)
+{
+    program->files =
+        qn_arena_array(parser->arena, QnFile, json_object_size(files) + parser->uploads->count + 1);
+    if (files && !qn_expect(files, JSON_OBJECT, "an object of paths and their text", error))
+        return qn_fail_at(error, "/files");
+    const char *path;
+    const json_t *text;
+    qn_json_each (files, path, text)
+        if (!add_text(parser, program, path, text, error))
+            return qn_fail_at_key(error, path) || qn_fail_at(error, "/files");
+    for (uint32_t i = 0; i < parser->uploads->count; i++) {
+        const QnUpload *upload = &parser->uploads->items[i];
+        if (qn_upload_is_program_file(upload) &&
+            !add_file(parser, program, upload->name, upload->content, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_main(QnParser *parser, QnProgram *program, const json_t *value, GError **error)
+{
+    if (!qn_expect(value, JSON_STRING, "a path, or a list of paths", error))
+        return false;
+    const char *path = qn_parse_path(parser, json_string_value(value), error);
+    if (!path)
+        return false;
+    if (g_strv_contains(program->mains.items, path))
+        return qn_invalid(error, "\"%s\" is named twice", path);
+    program->mains.items[program->mains.count++] = path;
+    if (find_file(program, path))
+        return true;
+    if (program->n_files == 0)
+        return qn_invalid(
+            error, "the file \"%1$s\" was not sent; put it in \"files\", or add the part -F %1$s=@%1$s",
+            path);
+    const char **known = qn_arena_array(parser->arena, const char *, program->n_files + 1);
+    for (uint32_t i = 0; i < program->n_files; i++)
+        known[i] = program->files[i].path;
+    return qn_unknown("file", path, known, error);
+}
+
+static bool parse_mains(QnParser *parser, const json_t *main, QnProgram *program, GError **error)
+{
+    if (json_array_size(main) == 0)
+        return add_main(parser, program, main, error);
+    for (size_t i = 0; i < json_array_size(main); i++)
+        if (!add_main(parser, program, json_array_get(main, i), error))
+            return qn_fail_at(error, "/%zu", i);
+    return true;
+}
+
+/* Finds the files to compile: `source`, those that `main` names, or the only one. */
+static bool choose_mains(QnParser *parser, const json_t *json, int language, QnProgram *program,
+                         GError **error)
+{
+    const json_t *source = qn_member(json, "source"), *main = qn_member(json, "main");
+    program->mains.items = qn_arena_array(parser->arena, const char *, json_array_size(main) + 2);
+    if (source && main)
+        return qn_invalid(error, "give either \"source\" or \"main\", not both") ||
+               qn_fail_at(error, "/main");
+    if (main)
+        return parse_mains(parser, main, program, error) || qn_fail_at(error, "/main");
+    if (source && language < 0)
+        return qn_invalid(error, "\"source\" needs a \"language\", such as \"opencl\" or \"c\"") ||
+               qn_fail_at(error, "/language");
+    if (source) {
+        const char *path = qn_arena_printf(parser->arena, "source%s", qn_languages[language].extension);
+        if (!add_text(parser, program, path, source, error))
+            return qn_fail_at(error, "/source");
+    } else if (program->n_files == 0) {
+        return qn_invalid(error,
+                          "the program has no code; give \"source\" or \"files\", or send files as parts");
+    } else if (program->n_files > 1) {
+        return qn_invalid(error, "the program has %u files, so \"main\" must say which to compile",
+                          program->n_files) ||
+               qn_fail_at(error, "/main");
+    }
+    program->mains.items[program->mains.count++] = program->files[program->n_files - 1].path;
+    return true;
+}
+
+bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error)
+{
+    const char *languages[QN_N_LANGUAGES + 1] = {0};
+    for (int i = 0; i < QN_N_LANGUAGES; i++)
+        languages[i] = qn_languages[i].name;
+    int language = -1;
+    if (!qn_expect_keys(json, "a program such as {\"main\": \"kernel.cl\"}",
+                        QN_WORDS("language", "source", "files", "main", "defines", "include_dirs", "options"),
+                        error) ||
+        !qn_read_choice(json, "language", languages, &language, error) ||
+        !parse_files(parser, qn_member(json, "files"), program, error) ||
+        !choose_mains(parser, json, language, program, error))
+        return false;
+
+    for (int i = 0; i < QN_N_LANGUAGES && language < 0; i++)
+        if (g_str_has_suffix(program->mains.items[0], qn_languages[i].extension))
+            language = i;
+    if (language < 0)
+        return qn_invalid(error, "the extension of \"%s\" does not tell its language; give \"language\"",
+                          program->mains.items[0]) ||
+               qn_fail_at(error, "/language");
+    program->language = (QnLanguage)language;
+    return qn_parse_compiler_settings(parser, json, program, error);
+}

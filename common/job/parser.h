@@ -1,0 +1,68 @@
+/* What the parse_*.c files share. Every fault is QN_INVALID_JOB unless said otherwise, and points within
+ * the value that the function was given. */
+#pragma once
+
+#include "job/parse.h"
+
+typedef struct {
+    QnArena *arena;
+    QnJob *job;
+    const QnUploads *uploads;
+    const char *spool_folder;
+    GHashTable *names; /* text to QnName */
+    GArray *variables; /* of QnVariable, by slot */
+    uint32_t n_params; /* the first variables */
+    uint32_t depth;    /* of the loops around the step being read */
+    uint16_t loop_variables[QN_MAX_NESTING];
+} QnParser;
+
+#define qn_invalid(error, ...) qn_fail(error, QN_INVALID_JOB, __VA_ARGS__)
+#define QN_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* json_object_foreach, for objects that we only read. */
+#define qn_json_each(object, key, value)                                                                     \
+    for (void *iter_ = json_object_iter((json_t *)(object));                                                 \
+         iter_ && ((key) = json_object_iter_key(iter_), (value) = json_object_iter_value(iter_));            \
+         iter_ = json_object_iter_next((json_t *)(object), iter_))
+
+/* parse_field.c: single values. Those that take a `key` read that member of `object`, and leave their
+ * result alone if it is missing or null. */
+const json_t *qn_member(const json_t *object, const char *key);
+bool qn_expect(const json_t *value, json_type type, const char *what, GError **error);
+bool qn_expect_keys(const json_t *object, const char *what, const char *const *keys, GError **error);
+bool qn_unknown(const char *what, const char *word, const char *const *known, GError **error);
+bool qn_read_text(QnParser *parser, const json_t *object, const char *key, const char **text, GError **error);
+bool qn_read_choice(const json_t *object, const char *key, const char *const *words, int *index,
+                    GError **error);
+bool qn_read_expr(QnParser *parser, const json_t *object, const char *key, QnExpr *expr, GError **error);
+bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError **error);
+bool qn_parse_value(QnParser *parser, const json_t *value, QnValue *result, GError **error);
+/* A list of up to `limit` expressions, or one on its own. */
+bool qn_parse_exprs(QnParser *parser, const json_t *value, uint32_t limit, QnExpr *exprs, uint32_t *count,
+                    GError **error);
+bool qn_parse_buffer_name(QnParser *parser, const json_t *value, uint16_t *slot, GError **error);
+bool qn_parse_buffer_names(QnParser *parser, const json_t *value, QnSlots *slots, GError **error);
+bool qn_is_identifier(const char *text, size_t length);
+/* Adds a name to the job's one namespace. Returns the arena's copy of it, or NULL. */
+const char *qn_declare(QnParser *parser, const char *name, QnName meaning, GError **error);
+bool qn_declare_variable(QnParser *parser, const char *name, uint16_t *slot, GError **error);
+
+/* parse_program.c */
+bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
+/* parse_option.c */
+bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
+/* Normalises a path within the program. Returns the arena's copy of it, or NULL. */
+const char *qn_parse_path(QnParser *parser, const char *path, GError **error);
+/* parse_names.c: `params` and `buffers`, given the whole job. */
+bool qn_parse_names(QnParser *parser, const json_t *json, GError **error);
+/* parse_buffer.c. `evaluate` works out an expression along with the params and shapes that it needs. */
+typedef struct {
+    bool (*evaluate)(void *context, const json_t *value, QnNumber *number, GError **error);
+    void *context;
+} QnEvaluator;
+bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *evaluator, QnBuffer *buffer,
+                     GError **error);
+/* parse_step.c: the `steps` of a job or a loop, given its object. */
+bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error);
+/* parse_kernel.c */
+bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);

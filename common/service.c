@@ -1,0 +1,53 @@
+#include "service.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
+                      void *data G_GNUC_UNUSED)
+{
+    if (level & (G_LOG_LEVEL_DEBUG | G_LOG_LEVEL_INFO))
+        return;
+    bool is_our_mistake = level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL);
+    (void)fprintf(stderr, "%s: %s%s\n", g_get_prgname(), is_our_mistake ? "CRITICAL: " : "", message);
+}
+
+void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries)
+{
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    gboolean wants_version = FALSE;
+    const GOptionEntry own[] = {
+        {"version", 0, 0, G_OPTION_ARG_NONE, &wants_version, "Show the version", NULL}, {0}};
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, own, NULL);
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) error = NULL;
+    if (g_option_context_parse_strv(context, &words, &error) && words[1])
+        qn_fail(&error, QN_BAD_REQUEST, "unexpected argument %s", words[1]);
+    if (error) {
+        g_printerr("%s: %s; see --help\n", g_get_prgname(), error->message);
+        exit(2);
+    }
+    if (wants_version) {
+        g_print("%s %s\n", g_get_prgname(), QN_VERSION);
+        exit(0);
+    }
+
+    g_log_set_default_handler(write_log, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = MAX(descriptors.rlim_cur, MIN(descriptors.rlim_max, 65536));
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+int qn_service_fail(const GError *error)
+{
+    g_message("%s", error->message);
+    return 1;
+}

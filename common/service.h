@@ -1,0 +1,12 @@
+/* What each of the service's long-running processes does first. */
+#pragma once
+
+#include "error.h"
+
+/* Reads the command line against `entries`, answers --help and --version, and exits with status 2 on a
+ * mistake. Log messages then go to standard error, one line each; SIGPIPE and SIGXFSZ are ignored; and the
+ * limit on descriptors is as high as it may be. */
+void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries);
+
+/* Says why the process cannot go on. Returns its exit status. */
+int qn_service_fail(const GError *error);

@@ -1,0 +1,141 @@
+#include "wire/message.h"
+
+#include <string.h>
+
+QnMessage *qn_message_copy(const QnMessage *message)
+{
+    QnMessage *copy = g_memdup2(message, sizeof *message);
+    if (copy->body)
+        g_bytes_ref(copy->body);
+    if (copy->attachment.blob)
+        qn_blob_ref(copy->attachment.blob);
+    return copy;
+}
+
+void qn_message_free(QnMessage *message)
+{
+    g_clear_pointer(&message->body, g_bytes_unref);
+    g_clear_pointer(&message->attachment.blob, qn_blob_unref);
+    g_free(message);
+}
+
+void qn_frame_append(GByteArray *out, const QnMessage *message, const char *path)
+{
+    size_t body_bytes = 0;
+    const void *body = message->body ? g_bytes_get_data(message->body, &body_bytes) : NULL;
+    QnFrame frame = {
+        .type = message->type,
+        .rank = message->rank,
+        .ticket = message->ticket,
+        .body_bytes = body_bytes,
+        .attachment_offset = message->attachment.offset,
+        .attachment_bytes = message->attachment.size_bytes,
+        .transfer_ns = message->transfer_ns,
+        .fault = message->fault,
+        .has_attachment = message->attachment.blob != NULL,
+        .path_bytes = path ? strlen(path) : 0,
+    };
+    g_byte_array_append(out, (const uint8_t *)&frame, sizeof frame);
+    g_byte_array_append(out, body, body_bytes);
+    g_byte_array_append(out, (const uint8_t *)path, frame.path_bytes);
+}
+
+bool qn_frame_open(const QnFrame *frame, QnMessage *message)
+{
+    *message = (QnMessage){
+        .type = frame->type,
+        .rank = frame->rank,
+        .ticket = frame->ticket,
+        .attachment = {.offset = frame->attachment_offset, .size_bytes = frame->attachment_bytes},
+        .fault = frame->fault,
+        .transfer_ns = frame->transfer_ns,
+    };
+    return frame->type < QN_N_MESSAGE_TYPES && frame->fault < QN_N_CODES && frame->path_bytes < PATH_MAX &&
+           frame->body_bytes <= QN_MAX_BODY_BYTES;
+}
+
+QnDigest qn_digest(QnBytes bytes)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, bytes.data, (gssize)bytes.size);
+    QnDigest digest;
+    g_checksum_get_digest(checksum, digest.bytes, &(gsize){sizeof digest.bytes});
+    return digest;
+}
+
+QnResult qn_result_of_error(const GError *error)
+{
+    return (QnResult){
+        .code = qn_error_code(error), .detail = error->message, .pointer = qn_error_pointer(error)};
+}
+
+void qn_code_inventory(QnCodec *codec, void *value)
+{
+    QnInventory *inventory = value;
+    qn_code_text(codec, &inventory->host);
+    qn_code_plain(codec, inventory->pid);
+    qn_code_list(codec, inventory->targets, inventory->n_targets);
+    for (uint32_t i = 0; i < inventory->n_targets; i++) {
+        QnTargetInfo *target = &inventory->targets[i];
+        qn_code_below(codec, target->backend, QN_N_BACKENDS);
+        qn_code_below(codec, target->device, i + 1);
+        qn_code_plain(codec, target->index);
+        qn_code_device_info(codec, &target->info);
+    }
+}
+
+void qn_code_order(QnCodec *codec, void *value)
+{
+    QnOrder *order = value;
+    qn_code_plain(codec, order->target);
+    qn_code_below(codec, order->dry_run, 2);
+    qn_code_plain(codec, order->timeout_ms);
+    qn_code_plain(codec, order->program_digest);
+    qn_code_bytes(codec, &order->program);
+    qn_code_bytes(codec, &order->job);
+}
+
+void qn_code_slot_array(QnCodec *codec, void *value)
+{
+    QnSlotArray *slot_array = value;
+    qn_code_below(codec, slot_array->slot, QN_MAX_BUFFERS);
+    qn_code_array(codec, &slot_array->array);
+}
+
+void qn_code_progress(QnCodec *codec, void *value)
+{
+    QnProgress *progress = value;
+    qn_code_plain(codec, progress->step);
+    qn_code_plain(codec, progress->done);
+    qn_code_plain(codec, progress->total);
+}
+
+void qn_code_result(QnCodec *codec, void *value)
+{
+    QnResult *result = value;
+    qn_code_below(codec, result->code, QN_N_CODES);
+    qn_code_optional_text(codec, &result->detail);
+    qn_code_optional_text(codec, &result->pointer);
+    qn_code_plain(codec, result->step);
+    qn_code_below(codec, result->compile_cached, 2);
+    qn_code_below(codec, result->worker_spent, 2);
+    qn_code_plain(codec, result->costs);
+    qn_code_list(codec, result->steps, result->n_steps);
+    for (uint32_t i = 0; i < result->n_steps; i++)
+        qn_code_plain(codec, result->steps[i]);
+}
+
+bool qn_message_read_array(const QnMessage *message, QnArena *arena, QnSlotArray *slot_array, GError **error)
+{
+    if (message->fault)
+        return qn_fail(
+            error, message->fault, "an array of %" G_GUINT64_FORMAT " bytes was lost on its way: %s",
+            message->attachment.size_bytes,
+            message->fault == QN_INTERNAL ? "the gateway's log has the cause" : "there was no room for it");
+    *slot_array = (QnSlotArray){0};
+    bool ok = qn_decode(qn_code_slot_array, message->body, arena, slot_array);
+    if (message->attachment.blob)
+        slot_array->array.bytes = qn_extent_hold(message->attachment, arena);
+    return (ok && slot_array->array.bytes.size_bytes == qn_array_size_bytes(&slot_array->array)) ||
+           qn_fail(error, QN_INTERNAL, "an array arrived malformed");
+}

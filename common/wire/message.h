@@ -1,0 +1,144 @@
+/* The messages between gateway, agent and worker. Those of one ticket, which stands for one attempt at one
+ * job, arrive in the order that they were sent. */
+#pragma once
+
+#include "job/job.h"
+
+/* Raised whenever a frame or a body changes, so that unlike builds refuse each other. */
+#define QN_WIRE_VERSION QN_VERSION "/1"
+
+typedef enum {
+    /* From a link, first: its ticket is the group's number, its rank the count of nodes, its body the
+       version. */
+    QN_MESSAGE_JOIN,
+    /* Between gateway and agent. */
+    QN_MESSAGE_HELLO,     /* from the agent, once: QnInventory */
+    QN_MESSAGE_HEARTBEAT, /* the agent answers each with its own */
+    QN_MESSAGE_STOP,      /* to the agent */
+    QN_MESSAGE_CANCEL,    /* to the agent, which still answers with DONE */
+    QN_MESSAGE_COMPILING, /* from the agent: the job waits for a compiler, not for the device */
+    QN_MESSAGE_STARTED,   /* from the agent */
+    /* From gateway to worker, through the agent. */
+    QN_MESSAGE_INPUT,          /* QnSlotArray and its attachment, ahead of RUN */
+    QN_MESSAGE_RUN,            /* QnOrder */
+    QN_MESSAGE_SNAPSHOT_TAKEN, /* the oldest snapshot is stored, and the worker may send more */
+    /* From worker to gateway, through the agent. */
+    QN_MESSAGE_LOG,      /* bytes */
+    QN_MESSAGE_PROGRESS, /* QnProgress */
+    QN_MESSAGE_SNAPSHOT, /* QnSlotArray, with an attachment if it is large */
+    QN_MESSAGE_OUTPUT,   /* the same */
+    QN_MESSAGE_DONE,     /* QnResult; a ticket's last */
+    /* Between agent and worker. */
+    QN_MESSAGE_READY,    /* the worker has opened its device */
+    QN_MESSAGE_DEVICES,  /* from a probe: QnInventory */
+    QN_MESSAGE_COMPILE,  /* to a compiler: QnProgram. It answers with ARTIFACT, or DONE if it fails. */
+    QN_MESSAGE_ARTIFACT, /* QnArtifact; to a worker, that of the RUN which follows */
+    QN_N_MESSAGE_TYPES
+} QnMessageType;
+
+/* A message that is passed to a function is only lent to it. */
+typedef struct {
+    QnMessageType type;
+    uint32_t rank; /* the node that it is for or from, within its group */
+    uint64_t ticket;
+    GBytes *body;        /* may be NULL when sending */
+    QnExtent attachment; /* in a blob, if there is one */
+    QnCode fault;        /* why an attachment is missing, if it was lost on the way */
+    int64_t transfer_ns; /* how long the attachment took to cross between hosts */
+} QnMessage;
+
+typedef void (*QnMessageHandler)(const QnMessage *message, void *context);
+
+QnMessage *qn_message_copy(const QnMessage *message);
+void qn_message_free(QnMessage *message);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnMessage, qn_message_free)
+
+/* What precedes a body, in a socket and in MPI alike. */
+typedef struct {
+    uint32_t type, rank;
+    uint64_t ticket, body_bytes, attachment_offset, attachment_bytes;
+    int64_t transfer_ns;
+    uint16_t fault, has_attachment;
+    uint32_t path_bytes; /* of the attachment's file name, which follows the body */
+} QnFrame;
+
+enum { QN_MAX_BODY_BYTES = 1 << 30 };
+
+/* Appends the frame, the body and any `path`. */
+void qn_frame_append(GByteArray *out, const QnMessage *message, const char *path);
+/* Fills in all of `message` but its body and its attachment's blob. False if the frame is malformed. */
+bool qn_frame_open(const QnFrame *frame, QnMessage *message);
+
+/* A device through one backend. */
+typedef struct {
+    QnBackendId backend;
+    uint32_t device; /* which of the node's devices this is */
+    uint32_t index;  /* among the backend's own */
+    QnDeviceInfo info;
+} QnTargetInfo;
+
+typedef struct {
+    const char *host;
+    int32_t pid;
+    uint32_t n_targets;
+    QnTargetInfo *targets; /* in order of `device`, which counts from 0 without gaps */
+} QnInventory;
+
+typedef struct {
+    uint8_t bytes[32];
+} QnDigest;
+
+/* SHA-256. */
+QnDigest qn_digest(QnBytes bytes);
+
+typedef struct {
+    uint32_t target; /* in the node's inventory */
+    bool dry_run;
+    uint32_t timeout_ms;
+    QnDigest program_digest;
+    QnBytes program; /* coded; empty if there is none, and between agent and worker */
+    QnBytes job;     /* coded */
+} QnOrder;
+
+typedef struct {
+    uint32_t slot;
+    QnArray array;
+} QnSlotArray;
+
+typedef struct {
+    uint32_t step;
+    uint64_t done, total; /* in rounds; the total is UINT64_MAX if it is not known */
+} QnProgress;
+
+typedef struct {
+    int64_t runs, run_ns, min_ns;
+    int64_t untimed_runs; /* of `runs`: each counts in `run_ns` as the last one that was timed */
+} QnStepTimes;
+
+typedef struct {
+    int64_t compile_ns, stage_in_ns, run_ns, stage_out_ns;
+    int64_t to_device_bytes, from_device_bytes;
+} QnCosts;
+
+typedef struct {
+    QnCode code;
+    const char *detail, *pointer; /* of a failure; either may be NULL */
+    uint32_t step;                /* 1 + the index of the step in which a worker died, or 0 */
+    bool compile_cached;
+    bool worker_spent; /* the worker must be replaced */
+    QnCosts costs;
+    uint32_t n_steps; /* the job's, or 0 */
+    QnStepTimes *steps;
+} QnResult;
+
+/* A result that borrows from `error`. */
+QnResult qn_result_of_error(const GError *error);
+
+void qn_code_inventory(QnCodec *codec, void *inventory);
+void qn_code_order(QnCodec *codec, void *order);
+void qn_code_slot_array(QnCodec *codec, void *slot_array);
+void qn_code_progress(QnCodec *codec, void *progress);
+void qn_code_result(QnCodec *codec, void *result);
+
+/* Reads a QnSlotArray and points it at its attachment, if it has one. The arena keeps both alive. */
+bool qn_message_read_array(const QnMessage *message, QnArena *arena, QnSlotArray *slot_array, GError **error);

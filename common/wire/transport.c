@@ -1,0 +1,299 @@
+#include "wire/transport.h"
+
+#include "wire/doorbell.h"
+#include "wire/peer.h"
+
+#include <mpi.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { TAG_GREETING, TAG_BATCH, TAG_CHUNK };
+enum {
+    MAX_CHUNKS_IN_FLIGHT = 2,
+    SPIN_US = 10000, /* MPI moves only while it is called: keep calling this long after it last moved */
+    STALLED_POLL_MS = 1,
+    DEAF_POLL_MS = 2,   /* while a peer's rings have never been heard */
+    IDLE_POLL_MS = 250, /* covers a lost ring */
+    CLOSE_TIMEOUT_S = 2,
+};
+
+/* A send or receive that MPI is working on. It has either a batch or a chunk. */
+typedef struct {
+    MPI_Request request;
+    GBytes *batch;
+    void *chunk;
+    int size;
+} Packet;
+
+typedef struct {
+    uint32_t rank;
+    QnPeer *peer;
+    GQueue sending, receiving;
+    uint32_t n_chunks_sending;
+    uint64_t n_sent, n_matched;
+} Route;
+
+struct QnTransport {
+    GSource source;
+    GPollFD poll;
+    QnDoorbell *bell;
+    uint32_t rank, size, n_routes;
+    Route *routes;
+    GPtrArray *spare_chunks; /* reused, because receiving into fresh pages is several times slower */
+    int64_t moved_us, polled_us;
+};
+
+static Route *route_to(const QnTransport *transport, uint32_t rank)
+{
+    return &transport->routes[transport->rank == 0 ? rank - 1 : 0];
+}
+
+static void *chunk_new(QnTransport *transport)
+{
+    GPtrArray *spares = transport->spare_chunks;
+    return spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
+                       : g_malloc(QN_CHUNK_PACKET_BYTES);
+}
+
+static void packet_free(QnTransport *transport, Packet *packet)
+{
+    if (packet->chunk)
+        g_ptr_array_add(transport->spare_chunks, packet->chunk);
+    else
+        g_bytes_unref(packet->batch);
+    g_free(packet);
+}
+
+static void *packet_bytes(const Packet *packet)
+{
+    return packet->chunk ? packet->chunk : (void *)g_bytes_get_data(packet->batch, NULL);
+}
+
+/* The oldest packet of a queue, if MPI has finished with it. */
+static Packet *take_finished(QnTransport *transport, GQueue *queue)
+{
+    int finished = 0;
+    if (queue->length)
+        MPI_Test(&((Packet *)g_queue_peek_head(queue))->request, &finished, MPI_STATUS_IGNORE);
+    if (!finished)
+        return NULL;
+    transport->moved_us = g_get_monotonic_time();
+    return g_queue_pop_head(queue);
+}
+
+static void start_send(QnTransport *transport, Route *route, Packet contents)
+{
+    Packet *packet = g_memdup2(&contents, sizeof contents);
+    MPI_Isend(packet_bytes(packet), packet->size, MPI_BYTE, (int)route->rank,
+              packet->chunk ? TAG_CHUNK : TAG_BATCH, MPI_COMM_WORLD, &packet->request);
+    g_queue_push_tail(&route->sending, packet);
+    route->n_chunks_sending += packet->chunk != NULL;
+    qn_doorbell_ring(transport->bell, route->rank, ++route->n_sent);
+    transport->moved_us = g_get_monotonic_time();
+}
+
+static void advance_sends(QnTransport *transport, Route *route)
+{
+    if (route->n_chunks_sending < MAX_CHUNKS_IN_FLIGHT && qn_peer_has_chunks(route->peer)) {
+        void *chunk = chunk_new(transport);
+        size_t size = qn_peer_take_chunk(route->peer, chunk);
+        if (size)
+            start_send(transport, route, (Packet){.chunk = chunk, .size = (int)size});
+        else
+            g_ptr_array_add(transport->spare_chunks, chunk);
+    }
+    GBytes *batch = qn_peer_take_batch(route->peer);
+    if (batch)
+        start_send(transport, route, (Packet){.batch = batch, .size = (int)g_bytes_get_size(batch)});
+    for (Packet *packet; (packet = take_finished(transport, &route->sending));) {
+        route->n_chunks_sending -= packet->chunk != NULL;
+        packet_free(transport, packet);
+    }
+}
+
+static bool match_next(QnTransport *transport)
+{
+    int found;
+    MPI_Message matched;
+    MPI_Status status;
+    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &matched, &status);
+    if (!found)
+        return false;
+
+    Packet *packet = g_new0(Packet, 1);
+    MPI_Get_count(&status, MPI_BYTE, &packet->size);
+    if (status.MPI_TAG == TAG_CHUNK && packet->size <= QN_CHUNK_PACKET_BYTES)
+        packet->chunk = chunk_new(transport);
+    else
+        packet->batch = g_bytes_new_take(g_malloc(packet->size), packet->size);
+    MPI_Imrecv(packet_bytes(packet), packet->size, MPI_BYTE, &matched, &packet->request);
+    Route *route = route_to(transport, status.MPI_SOURCE);
+    g_queue_push_tail(&route->receiving, packet);
+    route->n_matched++;
+    transport->moved_us = g_get_monotonic_time();
+    return true;
+}
+
+static void advance_receives(QnTransport *transport, Route *route)
+{
+    for (Packet *packet; (packet = take_finished(transport, &route->receiving));) {
+        if (packet->chunk ? !qn_peer_receive_chunk(route->peer, (QnBytes){packet->chunk, packet->size})
+                          : !qn_peer_receive_batch(route->peer, packet->batch))
+            g_error("rank %u sent a malformed packet", route->rank);
+        packet_free(transport, packet);
+    }
+}
+
+/* How long the rank may sleep. */
+static int patience_ms(const QnTransport *transport, int64_t now_us)
+{
+    int patience = IDLE_POLL_MS;
+    for (const Route *route = transport->routes; route < transport->routes + transport->n_routes; route++) {
+        uint64_t announced = qn_doorbell_announced(transport->bell, route->rank);
+        if (announced > route->n_matched || route->sending.length || route->receiving.length ||
+            qn_peer_has_chunks(route->peer))
+            return now_us - transport->moved_us < SPIN_US ? 0 : STALLED_POLL_MS;
+        if (announced == 0)
+            patience = DEAF_POLL_MS;
+    }
+    return patience;
+}
+
+static gboolean prepare(GSource *source, int *timeout_ms)
+{
+    QnTransport *transport = (QnTransport *)source;
+    for (uint32_t i = 0; i < transport->n_routes; i++)
+        advance_sends(transport, &transport->routes[i]);
+    int64_t now_us = g_get_monotonic_time();
+    *timeout_ms = MAX(0, patience_ms(transport, now_us) - (int)((now_us - transport->polled_us) / 1000));
+    return *timeout_ms == 0;
+}
+
+static gboolean check(GSource *source)
+{
+    return ((QnTransport *)source)->poll.revents != 0;
+}
+
+static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    QnTransport *transport = (QnTransport *)source;
+    transport->polled_us = g_get_monotonic_time();
+    if (transport->poll.revents) {
+        qn_doorbell_listen(transport->bell);
+        transport->moved_us = transport->polled_us;
+    } else {
+        sched_yield();
+    }
+    /* A probe that finds nothing is what makes MPI look, so it takes a second one to know. */
+    for (int misses = 0; misses < 2;)
+        misses += !match_next(transport);
+    for (uint32_t i = 0; i < transport->n_routes; i++)
+        advance_receives(transport, &transport->routes[i]);
+    if (transport->polled_us - transport->moved_us >= (int64_t)IDLE_POLL_MS * 1000)
+        g_ptr_array_set_size(transport->spare_chunks, 0);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Every version starts this way, so that unlike ones can say so. It also makes MPI connect the ranks. */
+static bool greet(const QnTransport *transport, GError **error)
+{
+    struct {
+        char version[64], host[256];
+    } greeting = {QN_WIRE_VERSION, ""};
+    g_strlcpy(greeting.host, g_get_host_name(), sizeof greeting.host);
+    if (transport->rank != 0)
+        MPI_Ssend(&greeting, sizeof greeting, MPI_BYTE, 0, TAG_GREETING, MPI_COMM_WORLD);
+    for (uint32_t rank = 1; transport->rank == 0 && rank < transport->size; rank++) {
+        MPI_Recv(&greeting, sizeof greeting, MPI_BYTE, (int)rank, TAG_GREETING, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+        if (strncmp(greeting.version, QN_WIRE_VERSION, sizeof greeting.version) != 0)
+            return qn_fail(error, QN_UNSUPPORTED, "%.256s has version %.64s of Quern, and the gateway has %s",
+                           greeting.host, greeting.version, QN_WIRE_VERSION);
+    }
+    return true;
+}
+
+static QnDoorbell *hang_bell(const QnTransport *transport, GError **error)
+{
+    MPI_Comm neighbours;
+    int n_neighbours;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
+    MPI_Comm_size(neighbours, &n_neighbours);
+    MPI_Comm_free(&neighbours);
+    bool one_host = (uint32_t)n_neighbours == transport->size;
+
+    QnDoorplate plate = {0};
+    QnDoorbell *bell =
+        transport->rank == 0 ? qn_doorbell_new(0, transport->size, one_host, &plate, error) : NULL;
+    MPI_Bcast(&plate, sizeof plate, MPI_BYTE, 0, MPI_COMM_WORLD);
+    return transport->rank == 0 ? bell
+                                : qn_doorbell_new(transport->rank, transport->size, one_host, &plate, error);
+}
+
+QnTransport *qn_transport_open(const char *spool_folder, QnMessageHandler handler, void *context,
+                               GError **error)
+{
+    static GSourceFuncs functions = {.prepare = prepare, .check = check, .dispatch = dispatch};
+    int provided, rank, size;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SINGLE, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+
+    QnTransport *transport = (QnTransport *)g_source_new(&functions, sizeof *transport);
+    transport->rank = rank;
+    transport->size = size;
+    if (!greet(transport, error) || !(transport->bell = hang_bell(transport, error))) {
+        g_source_unref(&transport->source);
+        return NULL;
+    }
+    transport->n_routes = rank == 0 ? size - 1 : 1;
+    transport->routes = g_new0(Route, transport->n_routes);
+    for (uint32_t i = 0; i < transport->n_routes; i++) {
+        transport->routes[i].rank = rank == 0 ? i + 1 : 0;
+        transport->routes[i].peer = qn_peer_new(transport->routes[i].rank, spool_folder, handler, context);
+    }
+    transport->spare_chunks = g_ptr_array_new_with_free_func(g_free);
+    transport->polled_us = g_get_monotonic_time();
+    transport->poll = (GPollFD){.fd = qn_doorbell_fd(transport->bell), .events = G_IO_IN};
+    g_source_add_poll(&transport->source, &transport->poll);
+    g_source_attach(&transport->source, NULL);
+    return transport;
+}
+
+void qn_transport_close(QnTransport *transport)
+{
+    alarm(CLOSE_TIMEOUT_S);
+    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++) {
+        advance_sends(transport, route);
+        qn_peer_free(route->peer);
+    }
+    MPI_Finalize();
+
+    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++)
+        while (route->sending.length || route->receiving.length)
+            packet_free(transport,
+                        g_queue_pop_head(route->sending.length ? &route->sending : &route->receiving));
+    g_free(transport->routes);
+    g_ptr_array_unref(transport->spare_chunks);
+    qn_doorbell_free(transport->bell);
+    g_source_destroy(&transport->source);
+    g_source_unref(&transport->source);
+    alarm(0);
+}
+
+uint32_t qn_transport_rank(const QnTransport *transport)
+{
+    return transport->rank;
+}
+
+uint32_t qn_transport_size(const QnTransport *transport)
+{
+    return transport->size;
+}
+
+void qn_transport_send(QnTransport *transport, const QnMessage *message)
+{
+    g_assert(transport->rank != 0 || (message->rank > 0 && message->rank < transport->size));
+    qn_peer_send(route_to(transport, message->rank)->peer, message);
+}

@@ -1,0 +1,14 @@
+/* How an agent starts a worker: `quern-worker ROLE BACKEND INDEX`, with these descriptors open. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    QN_WORKER_CHANNEL_FD = 3,
+    QN_WORKER_STATUS_FD = 4, /* shared memory that holds a QnWorkerStatus */
+};
+
+/* What the agent can still read after the worker has died. */
+typedef struct {
+    volatile uint32_t step; /* 1 + the index of the only step that can be running, or 0 */
+} QnWorkerStatus;
