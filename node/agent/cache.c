@@ -1,0 +1,85 @@
+#include "cache.h"
+
+#include "folder.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+enum { MAX_ENTRIES = 4096, MAX_BYTES = 1 << 30 };
+
+char *qn_cache_key(const QnDigest *program, const QnTargetInfo *target)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    const char *texts[] = {QN_WIRE_VERSION, qn_backend_names[target->backend], target->info.toolchain};
+    g_checksum_update(checksum, program->bytes, sizeof program->bytes);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_checksum_update(checksum, (const guchar *)texts[i], (gssize)strlen(texts[i]) + 1);
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+/* An entry is the digest of its artifact and then the artifact, so that it needs no sync to be trusted. */
+GBytes *qn_cache_get(const char *folder, const char *key)
+{
+    g_autofree char *path = g_build_filename(folder, key, NULL);
+    char *contents;
+    size_t size;
+    if (!g_file_get_contents(path, &contents, &size, NULL))
+        return NULL;
+    g_autoptr(GBytes) entry = g_bytes_new_take(contents, size);
+    if (size < sizeof(QnDigest))
+        return NULL;
+    QnDigest digest = qn_digest((QnBytes){contents + sizeof digest, size - sizeof digest});
+    if (memcmp(contents, &digest, sizeof digest) != 0)
+        return NULL;
+    g_utime(path, NULL);
+    return g_bytes_new_from_bytes(entry, sizeof digest, size - sizeof digest);
+}
+
+typedef struct {
+    const char *path;
+    GStatBuf status;
+} Entry;
+
+static int newest_first(const void *a, const void *b)
+{
+    time_t first = ((const Entry *)a)->status.st_mtime, second = ((const Entry *)b)->status.st_mtime;
+    return (first < second) - (first > second);
+}
+
+static void prune(const char *folder)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        Entry entry = {.path = qn_arena_printf(arena, "%s/%s", folder, name)};
+        if (g_stat(entry.path, &entry.status) == 0)
+            g_array_append_val(entries, entry);
+    }
+    g_array_sort(entries, newest_first);
+    int64_t total_bytes = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = &g_array_index(entries, Entry, i);
+        total_bytes += entry->status.st_size;
+        if (i >= MAX_ENTRIES || total_bytes > MAX_BYTES)
+            g_unlink(entry->path);
+    }
+}
+
+void qn_cache_put(const char *folder, const char *key, GBytes *artifact)
+{
+    QnBytes bytes;
+    bytes.data = g_bytes_get_data(artifact, &bytes.size);
+    QnDigest digest = qn_digest(bytes);
+    g_autoptr(GString) entry = g_string_new_len((const char *)digest.bytes, sizeof digest);
+    g_string_append_len(entry, bytes.data, (gssize)bytes.size);
+
+    g_autofree char *path = g_build_filename(folder, key, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!qn_folder_make(folder, &error) ||
+        !g_file_set_contents_full(path, entry->str, (gssize)entry->len,
+                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
+                                  &error))
+        g_message("a compiled program was not cached: %s", error->message);
+    prune(folder);
+}

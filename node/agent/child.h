@@ -1,0 +1,36 @@
+/* A quern-worker process with its channel, its output and a scratch folder of its own. Main loop only. */
+#pragma once
+
+#include "share.h"
+#include "wire/channel.h"
+
+typedef struct QnChild QnChild;
+
+/* Where children live. It outlives them. */
+typedef struct {
+    const char *scratch_folder;
+    const QnShare *share;
+} QnHome;
+
+typedef struct {
+    QnMessageHandler on_message;
+    /* What it wrote to standard output or error. May be NULL. */
+    void (*on_output)(QnBytes text, void *context);
+    /* The last call, after all its messages and output. `how` ends a sentence: "exited with status 1". The
+     * child is freed afterwards, and all that it started has been killed. */
+    void (*on_exit)(const char *how, void *context);
+} QnChildHandlers;
+
+QnChild *qn_child_start(const QnHome *home, const char *role, QnBackendId backend, uint32_t index,
+                        const QnChildHandlers *handlers, void *context, GError **error);
+
+QnChannel *qn_child_channel(QnChild *child);
+/* Delivers now the output that has been written so far. */
+void qn_child_drain_output(QnChild *child);
+/* See QnWorkerStatus. */
+uint32_t qn_child_step(QnChild *child);
+
+/* on_exit follows from the main loop. */
+void qn_child_kill(QnChild *child);
+/* Kills it, waits, and frees it, with no further call to its handlers. */
+void qn_child_stop(QnChild *child);

@@ -1,0 +1,50 @@
+#include "task.h"
+
+enum { MAX_LOG_BYTES = 1 << 20 };
+
+QnTask *qn_task_new(QnTransport *transport, uint64_t ticket)
+{
+    QnArena *arena = qn_arena_new();
+    QnTask *task = qn_arena_array(arena, QnTask, 1);
+    *task = (QnTask){.transport = transport,
+                     .ticket = ticket,
+                     .arena = arena,
+                     .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)qn_message_free)};
+    return task;
+}
+
+void qn_task_free(QnTask *task)
+{
+    g_clear_pointer(&task->artifact, g_bytes_unref);
+    g_ptr_array_unref(task->inputs);
+    qn_arena_free(task->arena);
+}
+
+static void send_body(const QnTask *task, QnMessageType type, GBytes *body)
+{
+    qn_transport_send(task->transport, &(QnMessage){.type = type, .ticket = task->ticket, .body = body});
+    g_clear_pointer(&body, g_bytes_unref);
+}
+
+void qn_task_tell(const QnTask *task, QnMessageType type)
+{
+    send_body(task, type, NULL);
+}
+
+void qn_task_log(QnTask *task, QnBytes text)
+{
+    static const char notice[] = "\n[the log was cut here, at its limit of 1 MiB]\n";
+    if (task->log_bytes > MAX_LOG_BYTES)
+        return;
+    send_body(task, QN_MESSAGE_LOG, g_bytes_new(text.data, MIN(text.size, MAX_LOG_BYTES - task->log_bytes)));
+    task->log_bytes += text.size;
+    if (task->log_bytes > MAX_LOG_BYTES)
+        send_body(task, QN_MESSAGE_LOG, g_bytes_new_static(notice, sizeof notice - 1));
+}
+
+void qn_task_report(const QnTask *task, QnResult result)
+{
+    result.compile_cached = !task->was_compiled;
+    result.costs.compile_ns += task->compile_ns;
+    send_body(task, QN_MESSAGE_DONE, qn_encode(qn_code_result, &result));
+}

@@ -1,0 +1,29 @@
+/* One attempt at a job, as its agent holds it, and what the agent tells the gateway about it. */
+#pragma once
+
+#include "wire/transport.h"
+
+typedef struct {
+    QnTransport *transport;
+    uint64_t ticket;
+    QnArena *arena;
+    GPtrArray *inputs; /* INPUT messages, until a worker has them */
+    QnOrder order;
+
+    /* Kept by its runner. */
+    struct QnRunner *runner;
+    GBytes *artifact; /* if its worker may not have the program yet */
+    bool is_compiling, was_compiled;
+    int64_t compile_started_us, compile_ns;
+    size_t log_bytes;
+} QnTask;
+
+QnTask *qn_task_new(QnTransport *transport, uint64_t ticket);
+void qn_task_free(QnTask *task);
+
+/* A message without a body. */
+void qn_task_tell(const QnTask *task, QnMessageType type);
+/* Sends text, up to the limit on a job's log. */
+void qn_task_log(QnTask *task, QnBytes text);
+/* Sends the result, with the agent's own costs added. */
+void qn_task_report(const QnTask *task, QnResult result);

@@ -1,0 +1,27 @@
+/* A job's buffers. Each is made when it is first needed, and reaches the device only if a step uses it
+ * there. Slots follow swaps. Staging is added to the run's costs. */
+#pragma once
+
+#include "run.h"
+
+typedef struct QnBuffers QnBuffers;
+
+/* It lives in the run's arena, and makes the run's scope read elements through it. */
+QnBuffers *qn_buffers_new(QnRun *run);
+/* Gives back all memory. The device is idle. */
+void qn_buffers_release(QnBuffers *buffers);
+
+/* The buffer's device memory, which is NULL if it is empty. */
+bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, GError **error);
+void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second);
+
+/* Reads bytes as they are after the steps so far. */
+bool qn_buffers_read(QnBuffers *buffers, uint16_t slot, uint64_t offset_bytes, void *to, uint64_t size_bytes,
+                     GError **error);
+/* The whole buffer, held by `arena`: a blob if it is large. With `is_final` it may be the buffer's own
+ * memory, not a copy, so no step may follow. */
+bool qn_buffers_fetch(QnBuffers *buffers, uint16_t slot, bool is_final, QnArena *arena, QnArray *array,
+                      GError **error);
+
+/* QN_KERNEL_FAULT if a kernel is seen to have written just outside a buffer. The device is idle. */
+bool qn_buffers_check_bounds(const QnBuffers *buffers, GError **error);

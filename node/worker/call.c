@@ -1,0 +1,167 @@
+#include "call.h"
+
+#include "buffers.h"
+#include "job/resolve.h"
+#include "signature.h"
+#include "stopwatch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const QnArg *arg;
+    const QnParameter *parameter;
+    uint8_t *bytes;  /* what is passed, unless that is a place or local memory */
+    GArray *members; /* of a struct */
+    bool is_settled; /* a constant, which is converted once */
+} Binding;
+
+struct QnCall {
+    QnRun *run;
+    const QnStep *step;
+    QnKernel *kernel;
+    Binding *bindings;
+    QnArgument *arguments;
+};
+
+static bool bind_place(QnRun *run, const QnArg *arg, QnPlace *place, GError **error)
+{
+    *place = (QnPlace){0};
+    return arg->kind == QN_ARG_NULL ||
+           (qn_resolve_offset(arg, &run->scope, &place->offset_bytes, error) &&
+            qn_buffers_on_device(run->buffers, arg->buffer, &place->memory, error));
+}
+
+static bool bind_member(QnRun *run, const QnArg *arg, uint8_t *to, GError **error)
+{
+    if (arg->kind == QN_ARG_NUMBER)
+        return qn_resolve_value(&arg->value, arg->dtype, &run->scope, to, error);
+    QnPlace place;
+    uint64_t address = 0;
+    if (!bind_place(run, arg, &place, error) ||
+        (place.memory && !run->worker->backend->memory_address(place.memory, &address, error)))
+        return false;
+    address += place.offset_bytes;
+    memcpy(to, &address, sizeof address);
+    return true;
+}
+
+static bool bind_value_of(QnRun *run, const Binding *binding, GError **error)
+{
+    const QnParameter *parameter = binding->parameter;
+    uint64_t size_bytes = qn_array_size_bytes(run->scope.arrays[binding->arg->buffer]);
+    /* Padding at the end, such as the fourth lane of a float3, need not be given. */
+    const QnField *last = parameter->n_fields ? &parameter->fields[parameter->n_fields - 1] : NULL;
+    bool ends_with_fields =
+        last && last->dtype && size_bytes == last->offset_bytes + qn_dtypes[last->dtype].size_bytes;
+    if (size_bytes != parameter->size_bytes && !(ends_with_fields && size_bytes < parameter->size_bytes))
+        return qn_fail(error, QN_BAD_ARGUMENT, "it has %u bytes, and the buffer \"%s\" has %" PRIu64,
+                       parameter->size_bytes, run->job->buffers[binding->arg->buffer].name, size_bytes);
+    return qn_buffers_read(run->buffers, binding->arg->buffer, 0, binding->bytes, size_bytes, error);
+}
+
+static bool bind(QnRun *run, const Binding *binding, QnArgument *argument, GError **error)
+{
+    const QnArg *arg = binding->arg;
+    switch (arg->kind) {
+    case QN_ARG_NUMBER:
+        return qn_resolve_value(&arg->value, arg->dtype ? arg->dtype : binding->parameter->dtype, &run->scope,
+                                binding->bytes, error);
+    case QN_ARG_LOCAL:
+        return qn_expr_eval_size(&arg->value.real, &run->scope, &argument->size_bytes, error) &&
+               (argument->size_bytes > 0 ||
+                qn_fail(error, QN_BAD_ARGUMENT, "local memory needs at least one byte"));
+    case QN_ARG_VALUE_OF:
+        return bind_value_of(run, binding, error);
+    case QN_ARG_STRUCT:
+        for (guint i = 0; i < binding->members->len; i++) {
+            const QnMember *member = &g_array_index(binding->members, QnMember, i);
+            if (!bind_member(run, member->arg, binding->bytes + member->offset_bytes, error))
+                return false;
+        }
+        return true;
+    default:
+        return bind_place(run, arg, &argument->place, error);
+    }
+}
+
+static bool blame(const QnCall *call, uint32_t i, GError **error)
+{
+    const QnParameter *parameter = call->bindings[i].parameter;
+    if (qn_error_code(*error) == QN_KERNEL_FAULT || qn_error_code(*error) == QN_OUT_OF_MEMORY)
+        return false;
+    g_prefix_error(error, "parameter \"%s\" (%s) of %s: ", parameter->name, parameter->type,
+                   call->step->kernel.name);
+    return qn_fail_at(error, "/args/%u", i);
+}
+
+static bool is_constant(const QnExpr *expr)
+{
+    return expr->n_nodes == 0 || (expr->n_nodes == 1 && expr->nodes->op == QN_OP_CONSTANT);
+}
+
+static bool prepare(QnRun *run, Binding *binding, QnArgument *argument, GError **error)
+{
+    const QnArg *arg = binding->arg;
+    if (!qn_parameter_accepts(binding->parameter, arg, run->job, error))
+        return false;
+    if (arg->kind == QN_ARG_STRUCT) {
+        binding->members = qn_arena_own(run->arena, g_array_new(FALSE, FALSE, sizeof(QnMember)),
+                                        (GDestroyNotify)g_array_unref);
+        argument->size_bytes = qn_struct_layout(arg, binding->members);
+    } else if (arg->kind == QN_ARG_NUMBER || arg->kind == QN_ARG_VALUE_OF) {
+        argument->size_bytes = binding->parameter->size_bytes;
+    }
+    if (argument->size_bytes)
+        argument->bytes = binding->bytes =
+            qn_arena_alloc(run->arena, MAX(argument->size_bytes, QN_MAX_ELEMENT_BYTES));
+    binding->is_settled =
+        arg->kind == QN_ARG_NUMBER && is_constant(&arg->value.real) && is_constant(&arg->value.imaginary);
+    return !binding->is_settled || bind(run, binding, argument, error);
+}
+
+QnCall *qn_call_new(QnRun *run, const QnStep *step, GError **error)
+{
+    const QnSignature *signature = qn_signature_find(run->artifact, &step->kernel, error);
+    if (!signature)
+        return NULL;
+    QnCall *call = qn_arena_array(run->arena, QnCall, 1);
+    *call = (QnCall){.run = run,
+                     .step = step,
+                     .bindings = qn_arena_array(run->arena, Binding, signature->n_parameters),
+                     .arguments = qn_arena_array(run->arena, QnArgument, signature->n_parameters)};
+    for (uint32_t i = 0; i < signature->n_parameters; i++) {
+        call->bindings[i] = (Binding){.arg = &step->kernel.args[i], .parameter = &signature->parameters[i]};
+        if (!prepare(run, &call->bindings[i], &call->arguments[i], error)) {
+            blame(call, i, error);
+            return NULL;
+        }
+    }
+    call->kernel = run->worker->backend->module_kernel(run->module, signature, error);
+    return call->kernel ? call : NULL;
+}
+
+bool qn_call_launch(QnCall *call, GError **error)
+{
+    QnRun *run = call->run;
+    const QnKernelStep *step = &call->step->kernel;
+    QnLaunch launch;
+    bool is_empty;
+    if (!qn_resolve_grid(step, &run->scope, &launch, &is_empty, error)) {
+        if (qn_error_code(*error) == QN_BAD_ARGUMENT)
+            (*error)->code = QN_BAD_LAUNCH;
+        return false;
+    }
+    if (is_empty)
+        return true;
+    if (!qn_check_groups(step, &launch, error))
+        return false;
+    for (uint32_t i = 0; i < step->n_args; i++)
+        if (!call->bindings[i].is_settled && !bind(run, &call->bindings[i], &call->arguments[i], error))
+            return blame(call, i, error);
+
+    launch.arguments = call->arguments;
+    return run->worker->backend->queue_launch(run->worker->queue, call->kernel, &launch,
+                                              qn_stopwatch_start(run->stopwatch, call->step), error) &&
+           qn_stopwatch_queued(run->stopwatch, error);
+}

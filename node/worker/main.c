@@ -1,0 +1,90 @@
+/* quern-worker: the only process that loads a driver or runs users' code. Its agent starts it in one of three
+ * roles: to list a backend's devices, to compile one program, or to serve one device. */
+#include "folder.h"
+#include "serve.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool probe(QnWorker *worker, uint32_t index G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
+    if (!worker->backend->discover(arena, infos, error))
+        return false;
+    QnInventory inventory = {"", 0, infos->len, qn_arena_array(arena, QnTargetInfo, infos->len)};
+    for (uint32_t i = 0; i < infos->len; i++)
+        inventory.targets[i] = (QnTargetInfo){.index = i, .info = g_array_index(infos, QnDeviceInfo, i)};
+    qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DEVICES}, qn_code_inventory,
+                          &inventory);
+    return true;
+}
+
+static bool compile(QnWorker *worker, uint32_t index, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(QnMessage) request = qn_channel_receive(worker->channel);
+    QnProgram program = {0};
+    if (!request || !qn_decode(qn_code_program, request->body, arena, &program))
+        return qn_fail(error, QN_INTERNAL, "the agent sent no program");
+
+    g_autofree char *folder = g_build_filename(g_get_tmp_dir(), "build", NULL);
+    QnArtifact artifact = {0};
+    if (!qn_folder_make(folder, error) || !(worker->device = worker->backend->device_open(index, error)) ||
+        !worker->backend->compile(worker->device, &program, folder, arena, &artifact, error))
+        return false;
+    qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_ARTIFACT}, qn_code_artifact,
+                          &artifact);
+    return true;
+}
+
+static bool serve(QnWorker *worker, uint32_t index, GError **error)
+{
+    worker->status =
+        mmap(NULL, sizeof *worker->status, PROT_READ | PROT_WRITE, MAP_SHARED, QN_WORKER_STATUS_FD, 0);
+    if (worker->status == MAP_FAILED)
+        return qn_fail_errno(error, "cannot map the status page");
+    close(QN_WORKER_STATUS_FD);
+    if (!(worker->pages = qn_pages_new(error)) ||
+        !(worker->device = worker->backend->device_open(index, error)) ||
+        !(worker->queue = worker->backend->queue_new(worker->device, error)))
+        return false;
+    qn_serve(worker);
+    return true;
+}
+
+static const struct {
+    const char *name;
+    bool (*play)(QnWorker *worker, uint32_t index, GError **error);
+} roles[] = {{"probe", probe}, {"compile", compile}, {"serve", serve}};
+
+static bool play(QnWorker *worker, const char *role, const char *backend, uint32_t index, GError **error)
+{
+    for (QnBackendId id = 0; id < QN_N_BACKENDS; id++)
+        for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+            if (g_str_equal(backend, qn_backend_names[id]) && g_str_equal(role, roles[i].name))
+                return (worker->backend = qn_backend_load(id, error)) && roles[i].play(worker, index, error);
+    return qn_fail(error, QN_INTERNAL, "a worker cannot %s with %s", role, backend);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4 || fcntl(QN_WORKER_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
+        g_printerr("quern-worker is started by quern-node; run quern-gateway to start both\n");
+        return 2;
+    }
+    /* By lines, so that what a kernel printed is in the log while it runs, and if it crashes. */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+
+    QnWorker worker = {.channel = qn_channel_new(QN_WORKER_CHANNEL_FD)};
+    GError *error = NULL;
+    if (!play(&worker, argv[1], argv[2], (uint32_t)g_ascii_strtoull(argv[3], NULL, 10), &error)) {
+        QnResult result = qn_result_of_error(error);
+        qn_channel_send_coded(worker.channel, (QnMessage){.type = QN_MESSAGE_DONE}, qn_code_result, &result);
+    }
+    qn_channel_flush(worker.channel);
+    /* Neither a driver's nor a user's exit handlers have anything to do that matters. */
+    _exit(error != NULL);
+}

@@ -1,0 +1,71 @@
+#include "report.h"
+
+#include "buffers.h"
+
+enum { PROGRESS_INTERVAL_US = 100000, MAX_UNSTORED = 64, MAX_UNSTORED_BYTES = 64 << 20 };
+
+struct QnReport {
+    QnRun *run;
+    int64_t next_progress_us;
+    uint64_t n_sent, n_stored, unstored_bytes;
+    uint64_t sizes_bytes[MAX_UNSTORED]; /* a ring */
+};
+
+QnReport *qn_report_new(QnRun *run)
+{
+    QnReport *report = qn_arena_array(run->arena, QnReport, 1);
+    report->run = run;
+    report->next_progress_us = g_get_monotonic_time() + PROGRESS_INTERVAL_US;
+    return report;
+}
+
+void qn_report_progress(QnReport *report, QnProgress progress)
+{
+    /* The coarse clock costs a tenth of the fine one, which matters in a loop of tiny calls. */
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    int64_t now_us = now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
+    if (now_us < report->next_progress_us)
+        return;
+    report->next_progress_us = now_us + PROGRESS_INTERVAL_US;
+    QnChannel *channel = report->run->worker->channel;
+    qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_PROGRESS, .ticket = report->run->ticket},
+                          qn_code_progress, &progress);
+    qn_channel_flush(channel);
+}
+
+static bool send_array(QnRun *run, QnMessageType type, uint16_t slot, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnSlotArray body = {.slot = slot};
+    if (!qn_buffers_fetch(run->buffers, slot, type == QN_MESSAGE_OUTPUT, arena, &body.array, error))
+        return false;
+    QnMessage message = {.type = type, .ticket = run->ticket};
+    if (body.array.bytes.blob)
+        message.attachment = body.array.bytes;
+    qn_channel_send_coded(run->worker->channel, message, qn_code_slot_array, &body);
+    return true;
+}
+
+bool qn_report_snapshot(QnReport *report, uint16_t slot, GError **error)
+{
+    QnRun *run = report->run;
+    while (report->n_sent - report->n_stored == MAX_UNSTORED || report->unstored_bytes > MAX_UNSTORED_BYTES) {
+        g_autoptr(QnMessage) message = qn_channel_receive(run->worker->channel);
+        if (!message)
+            return qn_fail(error, QN_NODE_LOST, "the agent has gone");
+        report->unstored_bytes -= report->sizes_bytes[report->n_stored++ % MAX_UNSTORED];
+    }
+    uint64_t size_bytes = qn_array_size_bytes(run->scope.arrays[slot]);
+    report->sizes_bytes[report->n_sent++ % MAX_UNSTORED] = size_bytes;
+    report->unstored_bytes += size_bytes;
+    if (!send_array(run, QN_MESSAGE_SNAPSHOT, slot, error))
+        return false;
+    qn_channel_flush(run->worker->channel);
+    return true;
+}
+
+bool qn_report_output(QnReport *report, uint16_t slot, GError **error)
+{
+    return send_array(report->run, QN_MESSAGE_OUTPUT, slot, error);
+}

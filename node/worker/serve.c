@@ -1,0 +1,137 @@
+#include "serve.h"
+
+#include "steps.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A new process is the one sure way to get back what drivers keep for each module. */
+enum { MAX_MODULES = 256 };
+
+typedef struct {
+    QnDigest digest;
+    QnArena *arena;
+    QnArtifact artifact;
+    QnModule *module; /* NULL until it has loaded */
+} Program;
+
+typedef struct {
+    const QnWorker *worker;
+    GPtrArray *programs;
+    GPtrArray *ahead; /* the messages that came ahead of the next RUN */
+} Server;
+
+static Program *add_program(Server *server, const QnDigest *digest, GBytes *artifact)
+{
+    Program *program = g_new0(Program, 1);
+    *program = (Program){.digest = *digest, .arena = qn_arena_new()};
+    g_ptr_array_add(server->programs, program);
+    if (!qn_decode(qn_code_artifact, artifact, program->arena, &program->artifact))
+        g_error("the agent sent a malformed artifact");
+    return program;
+}
+
+static bool load_program(Server *server, const QnDigest *digest, QnRun *run, GError **error)
+{
+    Program *program = NULL;
+    for (guint i = 0; i < server->programs->len; i++)
+        if (memcmp(&((Program *)server->programs->pdata[i])->digest, digest, sizeof *digest) == 0)
+            program = server->programs->pdata[i];
+    if (!program)
+        return true;
+    if (*program->artifact.log) {
+        g_autoptr(GBytes) log = g_bytes_new_static(program->artifact.log, strlen(program->artifact.log));
+        qn_channel_send(run->worker->channel,
+                        &(QnMessage){.type = QN_MESSAGE_LOG, .ticket = run->ticket, .body = log});
+        qn_channel_flush(run->worker->channel);
+    }
+    if (!program->module) {
+        int64_t started_ns = qn_now_ns();
+        program->module = run->worker->backend->module_load(run->worker->device, &program->artifact, error);
+        run->result.costs.compile_ns += qn_now_ns() - started_ns;
+    }
+    run->artifact = &program->artifact;
+    run->module = program->module;
+    return run->module;
+}
+
+static bool take_input(const QnMessage *message, QnJob *job, QnRun *run, GError **error)
+{
+    QnSlotArray input;
+    if (!qn_message_read_array(message, run->arena, &input, error))
+        return false;
+    job->buffers[input.slot].array = input.array;
+    run->result.costs.stage_in_ns += message->transfer_ns;
+    return true;
+}
+
+static bool run_order(Server *server, const QnMessage *message, QnRun *run, GError **error)
+{
+    QnOrder order = {0};
+    QnJob *job = qn_arena_array(run->arena, QnJob, 1);
+    bool ok = qn_decode(qn_code_order, message->body, run->arena, &order);
+    g_autoptr(GBytes) coded_job = g_bytes_new_static(order.job.data, order.job.size);
+    if (!ok || !qn_decode(qn_code_job, coded_job, run->arena, job))
+        g_error("the agent sent a malformed job");
+    run->job = job;
+    /* A worker for dry runs is an extra one, and should not go on holding the device's memory. */
+    run->result.worker_spent = order.dry_run;
+
+    for (guint i = 0; i < server->ahead->len; i++) {
+        const QnMessage *ahead = server->ahead->pdata[i];
+        if (ahead->type == QN_MESSAGE_ARTIFACT)
+            add_program(server, &order.program_digest, ahead->body);
+        else
+            ok = ok && take_input(ahead, job, run, error);
+    }
+    g_ptr_array_set_size(server->ahead, 0);
+    return ok && load_program(server, &order.program_digest, run, error) &&
+           qn_steps_run(run, order.dry_run, error);
+}
+
+/* Returns whether the worker can take another job. */
+static bool serve_job(Server *server, const QnMessage *message)
+{
+    const QnWorker *worker = server->worker;
+    QnRun run = {.worker = worker, .arena = qn_arena_new(), .ticket = message->ticket};
+    g_autoptr(GError) error = NULL;
+    run_order(server, message, &run, &error);
+    QnResult result = run.result;
+    g_autofree QnStepTimes *times = g_memdup2(result.steps, result.n_steps * sizeof *times);
+    result.steps = times;
+    if (error) {
+        result.code = qn_error_code(error);
+        result.detail = error->message;
+        result.pointer = qn_error_pointer(error);
+    }
+
+    /* The job's descriptors must be closed before the backend looks for any that were left open. */
+    qn_arena_free(run.arena);
+    if (qn_channel_holds_descriptors(worker->channel))
+        qn_channel_flush(worker->channel);
+    (void)fflush(stdout);
+    result.worker_spent = result.worker_spent || result.code == QN_KERNEL_FAULT ||
+                          server->programs->len >= MAX_MODULES ||
+                          !worker->backend->device_reset(worker->device);
+    qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DONE, .ticket = message->ticket},
+                          qn_code_result, &result);
+    return qn_channel_flush(worker->channel) && !result.worker_spent;
+}
+
+void qn_serve(const QnWorker *worker)
+{
+    /* The process ends with the server, and a spent one must not be touched: nothing here is freed. */
+    static Server server;
+    server =
+        (Server){worker, g_ptr_array_new(), g_ptr_array_new_with_free_func((GDestroyNotify)qn_message_free)};
+    qn_channel_send(worker->channel, &(QnMessage){.type = QN_MESSAGE_READY});
+    for (bool is_fit = qn_channel_flush(worker->channel); is_fit;) {
+        g_autoptr(QnMessage) message = qn_channel_receive(worker->channel);
+        if (!message)
+            return;
+        if (message->type == QN_MESSAGE_RUN)
+            is_fit = serve_job(&server, message);
+        else if (message->type == QN_MESSAGE_INPUT || message->type == QN_MESSAGE_ARTIFACT)
+            g_ptr_array_add(server.ahead, g_steal_pointer(&message));
+    }
+}

@@ -1,0 +1,7 @@
+/* A warm worker: it runs the jobs that its agent sends, one at a time, and keeps their modules loaded. */
+#pragma once
+
+#include "run.h"
+
+/* Returns when the agent has gone, or when the worker has said that it must be replaced. */
+void qn_serve(const QnWorker *worker);

@@ -1,0 +1,126 @@
+#include "stopwatch.h"
+
+enum {
+    MAX_PENDING = 1024,
+    MAX_PENDING_SAMPLES = 16, /* few, so that a step that grows long is soon timed in full again */
+    TRIAL_RUNS = 16,          /* a step's first runs are all timed */
+    SHORT_NS = 100000,        /* then, while its timed runs are shorter than this... */
+    SAMPLE_INTERVAL = 61,     /* ...only so many have one timed. A prime, so as not to beat with a loop. */
+};
+
+typedef struct {
+    uint64_t n_started;
+    int64_t last_ns;
+} Habit;
+
+typedef struct {
+    QnFuture future;
+    uint32_t step;
+} Lap;
+
+struct QnStopwatch {
+    QnRun *run;
+    Lap *laps; /* a ring */
+    uint64_t n_ended, n_queued;
+    Habit *habits; /* by step; NULL where timers are cheap */
+    bool is_busy, is_timing;
+};
+
+QnStopwatch *qn_stopwatch_new(QnRun *run)
+{
+    QnStopwatch *stopwatch = qn_arena_array(run->arena, QnStopwatch, 1);
+    stopwatch->run = run;
+    stopwatch->laps = qn_arena_own(run->arena, g_new(Lap, MAX_PENDING), g_free);
+    run->result.n_steps = run->job->n_steps;
+    run->result.steps = qn_arena_array(run->arena, QnStepTimes, run->job->n_steps);
+    if (!run->worker->backend->device_shares_memory(run->worker->device))
+        stopwatch->habits = qn_arena_array(run->arena, Habit, run->job->n_steps);
+    return stopwatch;
+}
+
+static void count_run(QnResult *result, uint32_t step, int64_t run_ns)
+{
+    QnStepTimes *times = &result->steps[step];
+    times->min_ns = times->runs++ ? MIN(times->min_ns, run_ns) : run_ns;
+    times->run_ns += run_ns;
+    result->costs.run_ns += run_ns;
+}
+
+QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
+{
+    QnWorkerStatus *status = stopwatch->run->worker->status;
+    bool is_alone = !stopwatch->is_busy ||
+                    (!stopwatch->habits && stopwatch->n_ended == stopwatch->n_queued) ||
+                    status->step == step->index + 1;
+    status->step = is_alone ? step->index + 1 : 0;
+    stopwatch->is_busy = true;
+
+    Habit *habit = stopwatch->habits ? &stopwatch->habits[step->index] : NULL;
+    stopwatch->is_timing = !habit || habit->n_started++ % SAMPLE_INTERVAL == 0 ||
+                           habit->n_started <= TRIAL_RUNS || habit->last_ns >= SHORT_NS;
+    if (!stopwatch->is_timing) {
+        count_run(&stopwatch->run->result, step->index, habit->last_ns);
+        stopwatch->run->result.steps[step->index].untimed_runs++;
+        return NULL;
+    }
+    Lap *lap = &stopwatch->laps[stopwatch->n_queued % MAX_PENDING];
+    *lap = (Lap){.step = step->index};
+    return &lap->future;
+}
+
+static bool end_oldest(QnStopwatch *stopwatch, GError **error)
+{
+    Lap *lap = &stopwatch->laps[stopwatch->n_ended++ % MAX_PENDING];
+    QnResult *result = &stopwatch->run->result;
+    if (lap->future.pending && !stopwatch->run->worker->backend->future_wait(&lap->future, error)) {
+        result->step = result->step ? result->step : lap->step + 1;
+        return false;
+    }
+    count_run(result, lap->step, lap->future.run_ns);
+    if (stopwatch->habits)
+        stopwatch->habits[lap->step].last_ns = lap->future.run_ns;
+    result->costs.compile_ns += lap->future.compile_ns;
+    return true;
+}
+
+/* Waits for the newest first, so that the thread sleeps once and not once for each. */
+static bool end_until(QnStopwatch *stopwatch, uint64_t n_ended, GError **error)
+{
+    QnFuture *newest = &stopwatch->laps[(n_ended - 1) % MAX_PENDING].future;
+    g_autoptr(GError) late = NULL;
+    if (n_ended > stopwatch->n_ended + 1 && newest->pending)
+        stopwatch->run->worker->backend->future_wait(newest, &late);
+    bool ok = true;
+    while (stopwatch->n_ended < n_ended)
+        ok &= end_oldest(stopwatch, ok ? error : NULL);
+    if (ok && late)
+        g_propagate_error(error, g_steal_pointer(&late));
+    return ok && !(error && *error);
+}
+
+bool qn_stopwatch_queued(QnStopwatch *stopwatch, GError **error)
+{
+    if (!stopwatch->is_timing)
+        return true;
+    const Lap *lap = &stopwatch->laps[stopwatch->n_queued++ % MAX_PENDING];
+    uint64_t n_pending = stopwatch->n_queued - stopwatch->n_ended;
+    if (!lap->future.pending && n_pending == 1)
+        return end_oldest(stopwatch, error);
+    if (stopwatch->habits && stopwatch->habits[lap->step].n_started == TRIAL_RUNS)
+        return end_until(stopwatch, stopwatch->n_queued, error);
+    uint64_t limit = stopwatch->habits ? MAX_PENDING_SAMPLES : MAX_PENDING;
+    return n_pending < limit || end_until(stopwatch, stopwatch->n_ended + limit / 2, error);
+}
+
+bool qn_stopwatch_settle(QnStopwatch *stopwatch, GError **error)
+{
+    if (!stopwatch->is_busy)
+        return true;
+    const QnWorker *worker = stopwatch->run->worker;
+    bool finished = worker->backend->queue_finish(worker->queue, error);
+    bool ended = stopwatch->n_ended == stopwatch->n_queued ||
+                 end_until(stopwatch, stopwatch->n_queued, finished ? error : NULL);
+    stopwatch->is_busy = false;
+    worker->status->step = 0;
+    return finished && ended;
+}
