@@ -1,0 +1,24 @@
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+
+add_library(quern-scheduler STATIC scheduler/demand.c scheduler/placer.c)
+target_include_directories(quern-scheduler PUBLIC .)
+target_link_libraries(quern-scheduler PUBLIC quern-common)
+
+add_executable(quern-gateway
+  background.c config.c main.c
+  cluster/cluster.c cluster/group.c cluster/mpirun.c cluster/node.c cluster/scratch.c
+  http/body.c http/cluster_routes.c http/download.c http/events.c http/guard.c http/job_routes.c http/outputs.c http/request.c
+  http/routes.c http/server.c http/submit.c http/wait.c
+  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/order.c jobs/record.c jobs/submission.c
+  store/database.c store/files.c store/store.c)
+target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE)
+
+add_executable(quern-link link/main.c)
+target_link_libraries(quern-link PRIVATE quern-transport)
+
+# Loaded into mpirun, which is not built with our sanitizers.
+add_library(quern-loopback MODULE cluster/loopback.c)
+set_target_properties(quern-loopback PROPERTIES PREFIX "" COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
+
+install(TARGETS quern-gateway quern-link quern-loopback LIBRARY DESTINATION lib/quern)

@@ -1,0 +1,32 @@
+/* The nodes, their groups, and the tickets under which work is sent to them. Main loop only. */
+#pragma once
+
+#include "cluster/node.h"
+#include "config.h"
+
+typedef struct QnCluster QnCluster;
+
+/* The data folder is locked, and `config` outlives the cluster. */
+QnCluster *qn_cluster_new(const QnConfig *config, GError **error);
+void qn_cluster_free(QnCluster *cluster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCluster, qn_cluster_free)
+
+/* `on_ready` is called once, when the first nodes are up. */
+void qn_cluster_start(QnCluster *cluster, void (*on_ready)(void *context), void *context);
+/* Stops every node, and runs the main loop until they have gone or a few seconds have passed. */
+void qn_cluster_stop(QnCluster *cluster);
+
+/* Of QnNode. */
+const GPtrArray *qn_cluster_nodes(const QnCluster *cluster);
+
+/* Has one listener told when a device starts and stops taking work. A device that has stopped stays valid
+ * until its tickets have ended. */
+void qn_cluster_watch(QnCluster *cluster,
+                      void (*on_device)(const QnNodeDevice *device, bool is_open, void *context),
+                      void *context);
+
+/* Opens a ticket on a node that is up. `handler` gets its messages, of which the last is DONE: the node's
+ * own, or one with QN_NODE_LOST. Those of a ticket that has ended are dropped. */
+uint64_t qn_cluster_open_ticket(QnCluster *cluster, QnNode *node, QnMessageHandler handler, void *context);
+/* Sends a message to the node of its ticket, if that is still open. */
+void qn_cluster_send(QnCluster *cluster, QnMessage message);

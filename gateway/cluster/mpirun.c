@@ -1,0 +1,199 @@
+#include "cluster/mpirun.h"
+
+#include "cluster/scratch.h"
+#include "folder.h"
+#include "link/rendezvous.h"
+
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+enum { MAX_LINE_BYTES = 4096, MAX_COMPLAINT_BYTES = 400 };
+
+struct QnMpirun {
+    char *label, *folder;
+    GPid pid;
+    int output_fd;
+    guint output_watch, exit_watch;
+    GString *line, *complaint;
+    bool is_quiet, has_complaint;
+    void (*on_exit)(void *context);
+    void *context;
+};
+
+/* Open MPI words a complaint as a paragraph between two rules. Anyone else's is one line. */
+static void take_line(QnMpirun *mpirun, char *line)
+{
+    bool is_rule = g_str_has_prefix(line, "-----");
+    g_strstrip(line);
+    if (!mpirun->is_quiet && *line && !is_rule)
+        g_message("%s: %s", mpirun->label, line);
+    if (mpirun->has_complaint)
+        return;
+    if (!mpirun->complaint && (is_rule || *line)) {
+        mpirun->complaint = g_string_new(is_rule ? "" : line);
+        mpirun->has_complaint = !is_rule;
+    } else if (mpirun->complaint) {
+        mpirun->has_complaint = is_rule || mpirun->complaint->len > MAX_COMPLAINT_BYTES;
+        if (*line && !mpirun->has_complaint)
+            g_string_append_printf(mpirun->complaint, "%s%s", mpirun->complaint->len ? " " : "", line);
+    }
+}
+
+/* Returns false at the end of the output. */
+static bool read_output(QnMpirun *mpirun)
+{
+    char text[64 * 1024];
+    ssize_t n = read(mpirun->output_fd, text, sizeof text);
+    for (ssize_t i = 0; i < n; i++) {
+        g_string_append_c(mpirun->line, text[i]);
+        if (text[i] == '\n' || mpirun->line->len == MAX_LINE_BYTES) {
+            take_line(mpirun, mpirun->line->str);
+            g_string_truncate(mpirun->line, 0);
+        }
+    }
+    return n != 0;
+}
+
+static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *context)
+{
+    QnMpirun *mpirun = context;
+    if (!read_output(mpirun))
+        mpirun->output_watch = 0;
+    return mpirun->output_watch != 0;
+}
+
+static void on_exited(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, void *context)
+{
+    QnMpirun *mpirun = context;
+    if (!mpirun)
+        return;
+    mpirun->exit_watch = 0;
+    read_output(mpirun);
+    mpirun->on_exit(mpirun->context);
+}
+
+/* docs/architecture.md gives the reason for each setting. One that the operator has set stands. */
+static char **group_environment(const char *folder)
+{
+    const char *const settings[][2] = {
+        {"OMPI_MCA_pml", "ob1"},
+        {"OMPI_MCA_btl", "self,vader"},
+        {"OMPI_MCA_btl_vader_backing_directory", folder},
+        {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
+        {"OMPI_MCA_mpi_yield_when_idle", "0"},
+        {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
+        {"OMPI_MCA_plm", "isolated"},
+        {"PMIX_MCA_gds", "hash"},
+        {"HWLOC_PLUGINS_PATH", "/nonexistent"},
+    };
+    char **environment = g_get_environ();
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        environment = g_environ_setenv(environment, settings[i][0], settings[i][1], FALSE);
+    environment = g_environ_unsetenv(environment, "QUERN_TOKEN");
+    return g_environ_setenv(environment, "TMPDIR", folder, TRUE);
+}
+
+/* By way of a link, because LD_PRELOAD cannot hold a path with a space. */
+static bool preload_loopback(char ***environment, const char *folder, GError **error)
+{
+    g_autofree char *library = qn_install_path("lib/quern/quern-loopback.so");
+    g_autofree char *link = g_build_filename(folder, "loopback.so", NULL);
+    *environment = g_environ_setenv(*environment, "LD_PRELOAD", link, TRUE);
+    return symlink(library, link) == 0 || qn_fail_errno(error, "cannot make the link %s", link);
+}
+
+static char **group_command(const QnGroupPlan *plan)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    const char *link = qn_arena_own(arena, qn_install_path("bin/quern-link"), g_free);
+    const char *node = qn_arena_own(arena, qn_install_path("bin/quern-node"), g_free);
+    const char *data = plan->config->data_folder, *preload = g_getenv("LD_PRELOAD");
+    const char *own_preload = qn_arena_printf(arena, "LD_PRELOAD=%s", preload ? preload : "");
+
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+                            NULL);
+    g_strv_builder_add_many(words, "-n", "1", "-x", own_preload, link, "--data", data, "--group",
+                            qn_arena_printf(arena, QN_GROUP_FORMAT, plan->number), NULL);
+    g_strv_builder_add_many(words, ":", "-n", "1", "-x", own_preload, node, "--cache",
+                            qn_arena_printf(arena, "%s/cache", data), "--parts",
+                            qn_arena_printf(arena, "%u", plan->config->n_local_nodes), "--part",
+                            qn_arena_printf(arena, "%u", plan->part), NULL);
+    return g_strv_builder_end(words);
+}
+
+/* Between fork and exec. A session of its own keeps the terminal's Ctrl-C for the gateway to act on. */
+static void detach(void *data G_GNUC_UNUSED)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static bool spawn(QnMpirun *mpirun, const QnGroupPlan *plan, GError **error)
+{
+    g_auto(GStrv) command = group_command(plan);
+    g_auto(GStrv) environment = group_environment(mpirun->folder);
+    int output[2];
+    if (!qn_folder_make(mpirun->folder, error) || !preload_loopback(&environment, mpirun->folder, error) ||
+        !g_unix_open_pipe(output, FD_CLOEXEC, error))
+        return false;
+    mpirun->output_fd = output[0];
+    bool ok =
+        g_spawn_async_with_fds("/", command, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH,
+                               detach, NULL, &mpirun->pid, -1, output[1], output[1], error);
+    close(output[1]);
+    return ok;
+}
+
+QnMpirun *qn_mpirun_start(const QnGroupPlan *plan, void (*on_exit)(void *context), void *context,
+                          GError **error)
+{
+    QnMpirun *mpirun = g_new0(QnMpirun, 1);
+    *mpirun = (QnMpirun){.label = g_strdup(plan->label),
+                         .folder = g_strdup_printf("%s/" QN_GROUP_FORMAT, plan->scratch_folder, plan->number),
+                         .output_fd = -1,
+                         .line = g_string_new(""),
+                         .is_quiet = plan->is_quiet,
+                         .on_exit = on_exit,
+                         .context = context};
+    if (!spawn(mpirun, plan, error)) {
+        qn_mpirun_free(mpirun);
+        return NULL;
+    }
+    g_unix_set_fd_nonblocking(mpirun->output_fd, TRUE, NULL);
+    mpirun->output_watch = g_unix_fd_add(mpirun->output_fd, G_IO_IN | G_IO_HUP, on_readable, mpirun);
+    mpirun->exit_watch = g_child_watch_add(mpirun->pid, on_exited, mpirun);
+    return mpirun;
+}
+
+void qn_mpirun_free(QnMpirun *mpirun)
+{
+    if (mpirun->exit_watch) {
+        /* The watch stays, to collect the process. */
+        g_source_set_callback(g_main_context_find_source_by_id(NULL, mpirun->exit_watch),
+                              G_SOURCE_FUNC(on_exited), NULL, NULL);
+        kill(mpirun->pid, SIGKILL);
+    }
+    qn_scratch_clear(mpirun->folder);
+    g_clear_handle_id(&mpirun->output_watch, g_source_remove);
+    if (mpirun->output_fd >= 0)
+        close(mpirun->output_fd);
+    if (mpirun->complaint)
+        g_string_free(mpirun->complaint, TRUE);
+    g_string_free(mpirun->line, TRUE);
+    g_free(mpirun->folder);
+    g_free(mpirun->label);
+    g_free(mpirun);
+}
+
+void qn_mpirun_set_quiet(QnMpirun *mpirun, bool is_quiet)
+{
+    mpirun->is_quiet = is_quiet;
+}
+
+const char *qn_mpirun_complaint(QnMpirun *mpirun)
+{
+    read_output(mpirun);
+    return mpirun->complaint && mpirun->complaint->len ? mpirun->complaint->str : NULL;
+}

@@ -1,0 +1,76 @@
+#include "config.h"
+
+#include "service.h"
+
+#include <string.h>
+
+enum { LISTEN, DATA, NODES, TOKEN_FILE, N_FLAGS };
+enum { MAX_LOCAL_NODES = 1024 };
+
+static const struct {
+    const char *name, *placeholder, *help;
+} flags[N_FLAGS] = {
+    [LISTEN] = {"listen", "HOST:PORT", "Where to serve (127.0.0.1:8080); port 0 picks a free one"},
+    [DATA] = {"data", "DIR", "Where jobs and results are kept ($XDG_STATE_HOME/quern)"},
+    [NODES] = {"nodes", "N", "Agents on this machine, sharing out its cores and GPUs (1)"},
+    [TOKEN_FILE] = {"token-file", "FILE", "Holds the bearer token, which any address but loopback needs"},
+};
+
+/* Each is NULL unless its flag or its variable is set. */
+static void read_flags(char **argv, QnArena *arena, const char *values[N_FLAGS])
+{
+    char *given[N_FLAGS] = {0};
+    GOptionEntry entries[N_FLAGS + 1] = {0};
+    for (int i = 0; i < N_FLAGS; i++)
+        entries[i] = (GOptionEntry){
+            flags[i].name, 0, 0, G_OPTION_ARG_FILENAME, &given[i], flags[i].help, flags[i].placeholder};
+    qn_service_start(argv, "Runs the Quern service. Each flag is also a variable: --data is QUERN_DATA.",
+                     entries);
+
+    for (int i = 0; i < N_FLAGS; i++) {
+        g_autofree char *variable = g_ascii_strup(qn_arena_printf(arena, "QUERN_%s", flags[i].name), -1);
+        const char *value = given[i] ? given[i] : g_getenv(g_strdelimit(variable, "-", '_'));
+        values[i] = value && *value ? qn_arena_text(arena, value) : NULL;
+        g_free(given[i]);
+    }
+}
+
+static bool read_count(const char *const values[N_FLAGS], int flag, uint32_t low, uint32_t high,
+                       uint32_t *count, GError **error)
+{
+    guint64 value = *count;
+    if (values[flag] && !g_ascii_string_to_unsigned(values[flag], 10, low, high, &value, NULL))
+        return qn_fail(error, QN_BAD_REQUEST, "--%s takes a number from %u to %u, not \"%s\"",
+                       flags[flag].name, low, high, values[flag]);
+    *count = (uint32_t)value;
+    return true;
+}
+
+static bool read_token(const char *path, QnArena *arena, const char **token, GError **error)
+{
+    char *text;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return false;
+    qn_arena_own(arena, text, g_free);
+    *token = g_strstrip(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text);
+    for (const char *c = *token; *c; c++)
+        if (!g_ascii_isgraph(*c))
+            return qn_fail(error, QN_BAD_REQUEST, "the token in %s must be one word of printable ASCII",
+                           path);
+    return **token || qn_fail(error, QN_BAD_REQUEST, "the token file %s is empty", path);
+}
+
+bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **error)
+{
+    const char *values[N_FLAGS];
+    read_flags(argv, arena, values);
+    const char *data =
+        values[DATA] ? values[DATA] : qn_arena_printf(arena, "%s/quern", g_get_user_state_dir());
+    *config = (QnConfig){
+        .listen = values[LISTEN] ? values[LISTEN] : "127.0.0.1:8080",
+        .data_folder = qn_arena_own(arena, g_canonicalize_filename(data, NULL), g_free),
+        .n_local_nodes = 1,
+    };
+    return read_count(values, NODES, 0, MAX_LOCAL_NODES, &config->n_local_nodes, error) &&
+           (!values[TOKEN_FILE] || read_token(values[TOKEN_FILE], arena, &config->token, error));
+}

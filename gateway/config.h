@@ -1,0 +1,15 @@
+/* The gateway's settings, from its flags and from QUERN_* variables. */
+#pragma once
+
+#include "arena.h"
+#include "error.h"
+
+typedef struct {
+    const char *listen;
+    const char *data_folder; /* absolute */
+    const char *token;       /* NULL if there is none */
+    uint32_t n_local_nodes;
+} QnConfig;
+
+/* The settings live in `arena`. Exits on --help, --version and unknown flags. */
+bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **error);

@@ -1,0 +1,131 @@
+#include "http/body.h"
+
+#include <string.h>
+
+enum { MAX_PARTS = 4096, PARSER_BYTES = 128 * 1024, MAX_UPLOAD_GIB = 1024 };
+
+struct QnBody {
+    QnArena *arena;
+    struct MHD_PostProcessor *multipart;
+    GArray *parts;
+    const char *name; /* of the part that is arriving */
+    QnSpool spool;
+    uint64_t total_bytes;
+    GError *fault;
+};
+
+static void body_clear(void *data)
+{
+    QnBody *body = data;
+    if (body->multipart)
+        MHD_destroy_post_processor(body->multipart);
+    qn_spool_clear(&body->spool);
+    g_array_unref(body->parts);
+    g_clear_error(&body->fault);
+}
+
+static bool check_size(const char *name, uint64_t part_bytes, uint64_t total_bytes, GError **error)
+{
+    if (g_str_equal(name, QN_JOB_PART) && part_bytes > (uint64_t)QN_MAX_JOB_TEXT_MIB << 20)
+        return qn_fail(
+            error, QN_TOO_LARGE,
+            "the job's JSON is over the limit of %d MiB (%d bytes); send large arrays as multipart parts, as "
+            "in -F job=@job.json -F x=@x.npy",
+            QN_MAX_JOB_TEXT_MIB, QN_MAX_JOB_TEXT_MIB << 20);
+    return total_bytes <= (uint64_t)MAX_UPLOAD_GIB << 30 ||
+           qn_fail(error, QN_TOO_LARGE, "the request is over the limit of %d GiB", MAX_UPLOAD_GIB);
+}
+
+static bool append(QnBody *body, const char *data, size_t size, GError **error)
+{
+    body->total_bytes += size;
+    return check_size(body->name, body->spool.size_bytes + size, body->total_bytes, error) &&
+           qn_spool_append(&body->spool, data, size, error);
+}
+
+static void end_part(QnBody *body)
+{
+    if (body->name)
+        g_array_append_vals(body->parts, &(QnUpload){body->name, qn_spool_finish(&body->spool, body->arena)},
+                            1);
+    body->name = NULL;
+}
+
+static bool start_part(QnBody *body, const char *name, GError **error)
+{
+    end_part(body);
+    if (!name || !g_utf8_validate(name, -1, NULL))
+        return qn_fail(error, QN_BAD_REQUEST,
+                       "each part needs a name in UTF-8, in quotes in its Content-Disposition");
+    if (body->parts->len == MAX_PARTS)
+        return qn_fail(error, QN_TOO_LARGE, "a request may have %d parts at most", MAX_PARTS);
+    for (guint i = 0; i < body->parts->len; i++)
+        if (g_str_equal(g_array_index(body->parts, QnUpload, i).name, name))
+            return qn_fail(error, QN_BAD_REQUEST, "the part \"%s\" is sent twice", name);
+    body->name = qn_arena_text(body->arena, name);
+    return true;
+}
+
+static enum MHD_Result on_part_data(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *name,
+                                    const char *file_name G_GNUC_UNUSED, const char *type G_GNUC_UNUSED,
+                                    const char *encoding G_GNUC_UNUSED, const char *data, uint64_t offset,
+                                    size_t size)
+{
+    QnBody *body = context;
+    /* A part may be announced with no bytes, and then start at 0 again. */
+    bool continues =
+        offset > 0 || (body->spool.size_bytes == 0 && body->name && !g_strcmp0(name, body->name));
+    return !body->fault && (continues || start_part(body, name, &body->fault)) &&
+                   append(body, data, size, &body->fault)
+               ? MHD_YES
+               : MHD_NO;
+}
+
+QnBody *qn_body_new(QnRequest *request, GError **error)
+{
+    QnBody *body = qn_arena_array(request->arena, QnBody, 1);
+    *body = (QnBody){.arena = request->arena,
+                     .parts = g_array_new(FALSE, FALSE, sizeof(QnUpload)),
+                     .spool.folder = qn_files_folder(qn_store_files(request->http->services.store))};
+    qn_arena_own(request->arena, body, body_clear);
+
+    static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
+    const char *type = qn_request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
+    if (!type || g_ascii_strncasecmp(type, multipart, strlen(multipart)) != 0) {
+        body->name = QN_JOB_PART;
+    } else if (!(body->multipart =
+                     MHD_create_post_processor(request->connection, PARSER_BYTES, on_part_data, body))) {
+        qn_fail(error, QN_BAD_REQUEST, "the multipart Content-Type has no usable boundary");
+        return NULL;
+    }
+    const char *length = qn_request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    uint64_t size_bytes = length ? g_ascii_strtoull(length, NULL, 10) : 0;
+    return check_size(body->name ? body->name : "", size_bytes, size_bytes, error) ? body : NULL;
+}
+
+static bool multipart_failed(QnBody *body, const char *how, GError **error)
+{
+    if (body->fault)
+        g_propagate_error(error, g_steal_pointer(&body->fault));
+    else
+        qn_fail(error, QN_BAD_REQUEST, "the multipart body %s", how);
+    qn_spool_clear(&body->spool);
+    return false;
+}
+
+bool qn_body_feed(QnBody *body, const char *data, size_t size, GError **error)
+{
+    if (!body->multipart)
+        return append(body, data, size, error);
+    return MHD_post_process(body->multipart, data, size) == MHD_YES ||
+           multipart_failed(body, "is malformed", error);
+}
+
+bool qn_body_finish(QnBody *body, QnUploads *parts, GError **error)
+{
+    if (body->multipart && MHD_destroy_post_processor(g_steal_pointer(&body->multipart)) != MHD_YES)
+        return multipart_failed(body, "ends before its closing boundary", error);
+    end_part(body);
+    *parts = (QnUploads){body->parts->len, (QnUpload *)body->parts->data};
+    return true;
+}

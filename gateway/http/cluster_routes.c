@@ -1,0 +1,116 @@
+/* Nodes, devices and health. */
+#include "http/routes.h"
+
+static const char *state_name(const QnNode *node)
+{
+    static const char *const names[] = {
+        [QN_NODE_STARTING] = "starting", [QN_NODE_UP] = "up", [QN_NODE_DOWN] = "down"};
+    return names[node->state];
+}
+
+static json_t *node_json(const QnNode *node)
+{
+    json_t *devices = json_array();
+    for (uint32_t i = 0; i < node->n_devices; i++)
+        json_array_append_new(devices, json_string(node->devices[i].inventory.id));
+    // clang-format off
+    return json_pack("{ss ss? ss ss? si so s[] so}",
+        "name", node->name,
+        "host", node->inventory.host,
+        "state", state_name(node),
+        "reason", node->reason,
+        "mpi_rank", (int)node->rank,
+        "pid", node->state == QN_NODE_UP ? json_integer(node->inventory.pid) : json_null(),
+        "sandbox",
+        "devices", devices);
+    // clang-format on
+}
+
+/* Where its backends differ, a device has the tightest of their limits. */
+static uint64_t tighter(uint64_t a, uint64_t b)
+{
+    return a && b ? MIN(a, b) : a | b;
+}
+
+static QnDeviceInfo merged_info(const QnDeviceInventory *device)
+{
+    QnDeviceInfo merged = device->targets->info;
+    for (uint32_t i = 1; i < device->n_targets; i++) {
+        const QnDeviceInfo *info = &device->targets[i].info;
+        merged.languages |= info->languages;
+        merged.float64 &= info->float64;
+        merged.max_buffer_bytes = tighter(merged.max_buffer_bytes, info->max_buffer_bytes);
+        merged.max_work_group_size = tighter(merged.max_work_group_size, info->max_work_group_size);
+        merged.local_memory_bytes = tighter(merged.local_memory_bytes, info->local_memory_bytes);
+        for (int dim = 0; dim < 3; dim++)
+            merged.max_work_item_sizes[dim] =
+                tighter(merged.max_work_item_sizes[dim], info->max_work_item_sizes[dim]);
+    }
+    return merged;
+}
+
+static json_t *device_json(const QnNodeDevice *device)
+{
+    const QnDeviceInventory *inventory = &device->inventory;
+    QnDeviceInfo info = merged_info(inventory);
+    json_t *backends = json_array(), *languages = json_array();
+    for (uint32_t i = 0; i < inventory->n_targets; i++)
+        json_array_append_new(backends, json_string(qn_backend_names[inventory->targets[i].backend]));
+    for (int i = 0; i < QN_N_LANGUAGES; i++)
+        if (info.languages & 1U << i)
+            json_array_append_new(languages, json_string(qn_languages[i].name));
+    const uint64_t *sizes = info.max_work_item_sizes;
+    // clang-format off
+    return json_pack("{ss ss ss ss ss so so sI sI sI sI s[III] sI sb s[]}",
+        "id", inventory->id,
+        "node", inventory->node,
+        "state", state_name(device->node),
+        "kind", qn_kind_names[info.kind],
+        "name", info.name,
+        "backends", backends,
+        "languages", languages,
+        "memory_bytes", (json_int_t)info.memory_bytes,
+        "memory_used_bytes", (json_int_t)device->memory_used_bytes,
+        "max_buffer_bytes", (json_int_t)info.max_buffer_bytes,
+        "max_work_group_size", (json_int_t)info.max_work_group_size,
+        "max_work_item_sizes", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2],
+        "local_memory_bytes", (json_int_t)info.local_memory_bytes,
+        "float64", info.float64,
+        "blocks");
+    // clang-format on
+}
+
+void qn_handle_nodes(QnRequest *request)
+{
+    const GPtrArray *nodes = qn_cluster_nodes(request->http->services.cluster);
+    json_t *list = json_array();
+    for (guint i = 0; i < nodes->len; i++)
+        json_array_append_new(list, node_json(nodes->pdata[i]));
+    qn_reply_json(request, MHD_HTTP_OK, json_pack("{so}", "nodes", list));
+}
+
+void qn_handle_devices(QnRequest *request)
+{
+    const GPtrArray *nodes = qn_cluster_nodes(request->http->services.cluster);
+    json_t *list = json_array();
+    for (guint i = 0; i < nodes->len; i++) {
+        const QnNode *node = nodes->pdata[i];
+        for (uint32_t j = 0; j < node->n_devices; j++)
+            json_array_append_new(list, device_json(&node->devices[j]));
+    }
+    qn_reply_json(request, MHD_HTTP_OK, json_pack("{so}", "devices", list));
+}
+
+void qn_handle_health(QnRequest *request)
+{
+    const GPtrArray *nodes = qn_cluster_nodes(request->http->services.cluster);
+    int n_up = 0;
+    for (guint i = 0; i < nodes->len; i++)
+        n_up += ((const QnNode *)nodes->pdata[i])->state == QN_NODE_UP;
+    if (n_up > 0) {
+        qn_reply_json(request, MHD_HTTP_OK, json_pack("{ss si}", "status", "ok", "nodes_up", n_up));
+        return;
+    }
+    g_autoptr(GError) error = g_error_new(QN_ERROR, QN_UNAVAILABLE, "no node is up; GET /nodes says why");
+    qn_reply_error(request, error);
+}

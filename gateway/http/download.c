@@ -1,0 +1,161 @@
+#include "http/download.h"
+
+#include "array/array_json.h"
+#include "array/npy.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { BLOCK_BYTES = 512 * 1024, ELEMENTS_AT_ONCE = 2048 };
+
+typedef struct {
+    QnArray array;
+    GString *text;          /* what precedes the array's bytes; or JSON that is waiting to be sent */
+    uint64_t skipped_bytes; /* of the text and the bytes together */
+    uint64_t n_formatted;
+} Download;
+
+struct QnFormat {
+    const char *extension;
+    bool (*reply)(QnRequest *request, Download *download, GError **error);
+};
+
+static ssize_t read_bytes(void *context, uint64_t position, char *out, size_t room)
+{
+    const Download *download = context;
+    uint64_t at = download->skipped_bytes + position, header_bytes = download->text->len;
+    size_t size = MIN(room, header_bytes + download->array.bytes.size_bytes - at);
+    size_t from_header = at < header_bytes ? MIN(size, header_bytes - at) : 0;
+    memcpy(out, download->text->str + MIN(at, header_bytes), from_header);
+    return size == from_header || qn_extent_read(&download->array.bytes, at + from_header - header_bytes,
+                                                 out + from_header, size - from_header, NULL)
+               ? (ssize_t)size
+               : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* Narrows [*first, *end) to the Range that was asked for. One that is not a single range is ignored. */
+static bool read_range(const char *range, uint64_t *first, uint64_t *end)
+{
+    if (!range || !g_regex_match_simple("^bytes=([0-9]+-[0-9]*|-[0-9]+)$", range, 0, 0))
+        return false;
+    const char *low = strchr(range, '=') + 1, *high = strchr(range, '-') + 1;
+    uint64_t from = *low == '-' ? 0 : g_ascii_strtoull(low, NULL, 10),
+             to = *high ? g_ascii_strtoull(high, NULL, 10) : UINT64_MAX;
+    if (to < from)
+        return false;
+    *first = *low == '-' ? *end - MIN(to, *end) : from;
+    *end = *low == '-' || to >= *end ? *end : to + 1;
+    return true;
+}
+
+static bool reply_bin(QnRequest *request, Download *download, GError **error G_GNUC_UNUSED)
+{
+    uint64_t total = download->text->len + download->array.bytes.size_bytes, first = 0, end = total;
+    bool is_partial = read_range(qn_request_header(request, MHD_HTTP_HEADER_RANGE), &first, &end);
+    if (is_partial && first >= end) {
+        g_autoptr(GError) refusal =
+            g_error_new(QN_ERROR, QN_BAD_RANGE, "the range lies outside the file's %" PRIu64 " bytes", total);
+        qn_reply_error(request, refusal);
+        qn_reply_header(request, MHD_HTTP_HEADER_CONTENT_RANGE,
+                        qn_arena_printf(request->arena, "bytes */%" PRIu64, total));
+        return true;
+    }
+    download->skipped_bytes = first;
+    qn_reply(request, is_partial ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+             MHD_create_response_from_callback(end - first, CLAMP(end - first, 1, BLOCK_BYTES), read_bytes,
+                                               download, NULL));
+    qn_reply_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, "application/octet-stream");
+    qn_reply_header(request, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
+    if (is_partial)
+        qn_reply_header(
+            request, MHD_HTTP_HEADER_CONTENT_RANGE,
+            qn_arena_printf(request->arena, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, first, end - 1, total));
+    return true;
+}
+
+static bool reply_npy(QnRequest *request, Download *download, GError **error)
+{
+    g_autoptr(GString) header = qn_npy_header(&download->array);
+    g_string_append_len(download->text, header->str, (gssize)header->len);
+    return reply_bin(request, download, error);
+}
+
+static bool format_more(Download *download, GError **error)
+{
+    char elements[ELEMENTS_AT_ONCE * QN_MAX_ELEMENT_BYTES];
+    const QnArray *array = &download->array;
+    uint64_t left = qn_shape_count(&array->shape) - download->n_formatted,
+             count = MIN(left, ELEMENTS_AT_ONCE);
+    size_t element_bytes = qn_dtypes[array->dtype].size_bytes;
+    if (!qn_extent_read(&array->bytes, download->n_formatted * element_bytes, elements, count * element_bytes,
+                        error))
+        return false;
+    qn_array_append_json(g_string_truncate(download->text, 0), array, download->n_formatted, count, elements);
+    g_string_append(download->text, count == left ? "\n" : "");
+    download->n_formatted += count;
+    download->skipped_bytes = 0;
+    return true;
+}
+
+static ssize_t read_json(void *context, uint64_t position G_GNUC_UNUSED, char *out, size_t room)
+{
+    Download *download = context;
+    if (download->skipped_bytes == download->text->len) {
+        if (download->n_formatted == qn_shape_count(&download->array.shape))
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        if (!format_more(download, NULL))
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
+    size_t size = MIN(room, download->text->len - download->skipped_bytes);
+    memcpy(out, download->text->str + download->skipped_bytes, size);
+    download->skipped_bytes += size;
+    return (ssize_t)size;
+}
+
+static bool reply_json(QnRequest *request, Download *download, GError **error)
+{
+    if (!format_more(download, error))
+        return false;
+    qn_reply(request, MHD_HTTP_OK,
+             MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, QN_INLINE_BYTES, read_json, download, NULL));
+    qn_reply_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+    return true;
+}
+
+const QnFormat *qn_download_format(const char *file_name, QnArena *arena, const char **stem, GError **error)
+{
+    static const QnFormat formats[] = {{".npy", reply_npy}, {".bin", reply_bin}, {".json", reply_json}};
+    for (const QnFormat *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
+        if (g_str_has_suffix(file_name, format->extension)) {
+            *stem = qn_arena_copy(arena, file_name, strlen(file_name) - strlen(format->extension));
+            return format;
+        }
+    }
+    qn_fail(error, QN_NOT_FOUND, "\"%.128s\" needs to end in .npy, .bin or .json", file_name);
+    return NULL;
+}
+
+static void download_clear(void *data)
+{
+    g_string_free(((Download *)data)->text, TRUE);
+}
+
+/* Opening the file now also lets the download go on if the job is deleted. */
+static bool check_whole(const QnExtent *bytes, GError **error)
+{
+    struct stat status;
+    int fd = qn_blob_fd(bytes->blob, error);
+    return fd >= 0 &&
+           ((fstat(fd, &status) == 0 && (uint64_t)status.st_size == bytes->offset + bytes->size_bytes) ||
+            qn_fail(error, QN_INTERNAL, "the stored file %s is damaged", qn_blob_path(bytes->blob)));
+}
+
+bool qn_download(QnRequest *request, const QnArray *array, const QnFormat *format, GError **error)
+{
+    Download *download =
+        qn_arena_own(request->arena, qn_arena_array(request->arena, Download, 1), download_clear);
+    *download = (Download){.array = *array, .text = g_string_new("")};
+    return (!array->bytes.blob || check_whole(&array->bytes, error)) &&
+           format->reply(request, download, error);
+}

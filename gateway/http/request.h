@@ -1,0 +1,72 @@
+/* One HTTP request, from its headers to its reply. A handler that returns without replying has the request
+ * wait, and replies later from the main loop. A request is never freed while it waits. */
+#pragma once
+
+#include "cluster/cluster.h"
+#include "jobs/jobs.h"
+
+#include <microhttpd.h>
+
+typedef struct {
+    QnStore *store;
+    QnCluster *cluster;
+    QnJobs *jobs;
+} QnServices;
+
+typedef struct QnRequest QnRequest;
+
+typedef struct {
+    const char *method;
+    const char *pattern;      /* each * stands for one segment */
+    const char *const *query; /* the parameters that it takes */
+    bool is_open;             /* it needs no token */
+    bool has_body;
+    void (*handle)(QnRequest *request);
+} QnRoute;
+
+/* What the requests of one server share. */
+typedef struct {
+    QnServices services;
+    struct QnBackground *background;
+    GQueue requests;
+    bool has_resumed; /* the daemon must run again */
+    bool is_stopping;
+} QnHttp;
+
+struct QnRequest {
+    QnHttp *http;
+    struct MHD_Connection *connection;
+    QnArena *arena;
+    const QnRoute *route;
+    const char *segments[3]; /* what the stars stood for */
+    struct QnBody *body;
+
+    /* Set by a handler that waits without end: called when the server stops. */
+    void (*hurry)(void *context);
+    void *hurry_context;
+
+    /* Kept by the server. */
+    GList link;
+    struct MHD_Response *response;
+    unsigned status;
+    uint64_t discarded_bytes;
+    bool is_handled, is_suspended;
+};
+
+/* Each is NULL if it was not sent. */
+const char *qn_request_header(const QnRequest *request, const char *name);
+const char *qn_request_query(const QnRequest *request, const char *name);
+/* The job named by the first segment. False, and a reply, if there is no such job. */
+bool qn_request_job(QnRequest *request, int64_t *id);
+
+/* These take over `response`, `text` and `value`. */
+void qn_reply(QnRequest *request, unsigned status, struct MHD_Response *response);
+void qn_reply_json_text(QnRequest *request, unsigned status, GString *text);
+void qn_reply_json(QnRequest *request, unsigned status, json_t *value);
+void qn_reply_error(QnRequest *request, const GError *error);
+/* Adds to the reply that has been made. */
+void qn_reply_header(QnRequest *request, const char *name, const char *value);
+
+/* Only from within one of the daemon's callbacks. */
+void qn_request_suspend(QnRequest *request);
+void qn_request_resume(QnRequest *request);

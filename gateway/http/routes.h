@@ -1,0 +1,25 @@
+/* The API's routes, and their handlers. */
+#pragma once
+
+#include "http/request.h"
+
+/* Sets the request's route and segments. With QN_METHOD_NOT_ALLOWED, `*allowed` lists those that are. */
+bool qn_routes_match(QnRequest *request, const char *method, const char *path, const char **allowed,
+                     GError **error);
+
+/* submit.c */
+void qn_handle_submit(QnRequest *request);
+/* job_routes.c */
+void qn_handle_list_jobs(QnRequest *request);
+void qn_handle_get_job(QnRequest *request);
+void qn_handle_cancel(QnRequest *request);
+void qn_handle_delete(QnRequest *request);
+/* events.c */
+void qn_handle_events(QnRequest *request);
+/* outputs.c */
+void qn_handle_output(QnRequest *request);
+void qn_handle_snapshot(QnRequest *request);
+/* cluster_routes.c */
+void qn_handle_nodes(QnRequest *request);
+void qn_handle_devices(QnRequest *request);
+void qn_handle_health(QnRequest *request);

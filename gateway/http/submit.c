@@ -1,0 +1,98 @@
+/* POST /jobs */
+#include "background.h"
+#include "http/body.h"
+#include "http/routes.h"
+#include "http/wait.h"
+#include "jobs/dry_run.h"
+
+#include <string.h>
+
+enum { MAX_KEY_BYTES = 255 };
+
+typedef struct {
+    QnRequest *request;
+    QnUploads parts;
+    const char *key;
+    double wait_s;
+    bool dry_run;
+    QnSubmission submission;
+    GError *error;
+} Submit;
+
+static void submit_clear(void *data)
+{
+    Submit *submit = data;
+    qn_submission_clear(&submit->submission);
+    g_clear_error(&submit->error);
+}
+
+static bool read_options(Submit *submit, GError **error)
+{
+    const char *dry_run = qn_request_query(submit->request, "dry_run");
+    submit->dry_run = dry_run && g_strv_contains((const char *[]){"true", "True", "1", "", NULL}, dry_run);
+    if (dry_run && !submit->dry_run &&
+        !g_strv_contains((const char *[]){"false", "False", "0", NULL}, dry_run))
+        return qn_fail(error, QN_BAD_REQUEST, "dry_run takes true or false, not \"%.32s\"", dry_run);
+    submit->key = qn_request_header(submit->request, "Idempotency-Key");
+    if (submit->key && (!*submit->key || strlen(submit->key) > MAX_KEY_BYTES))
+        return qn_fail(error, QN_BAD_REQUEST, "an Idempotency-Key has 1 to %d characters", MAX_KEY_BYTES);
+    return qn_wait_read(submit->request, &submit->wait_s, error);
+}
+
+static void parse(void *data)
+{
+    Submit *submit = data;
+    qn_submission_read(submit->parts, qn_store_files(submit->request->http->services.store), submit->key,
+                       &submit->submission, &submit->error);
+}
+
+static void on_dry_run_done(const char *answer, const GError *error, void *request)
+{
+    if (error)
+        qn_reply_error(request, error);
+    else
+        qn_reply_json_text(request, MHD_HTTP_OK, g_string_new(answer));
+}
+
+static void on_parsed(void *data)
+{
+    Submit *submit = data;
+    QnRequest *request = submit->request;
+    const QnServices *services = &request->http->services;
+    QnAnswer answer = {.is_array = submit->submission.is_array,
+                       .wait_s = submit->wait_s,
+                       .is_submission = true,
+                       .must_sync = submit->key != NULL};
+    if (!submit->error && submit->dry_run) {
+        qn_dry_run(services->cluster, qn_jobs_dispatch(services->jobs), &submit->submission, on_dry_run_done,
+                   request);
+        return;
+    }
+    if (submit->error ||
+        !qn_jobs_accept(services->jobs, &submit->submission, submit->key, &answer.range, &submit->error))
+        qn_reply_error(request, submit->error);
+    else
+        qn_wait_and_answer(request, &answer);
+    qn_submission_clear(&submit->submission);
+}
+
+void qn_handle_submit(QnRequest *request)
+{
+    Submit *submit = qn_arena_own(request->arena, qn_arena_array(request->arena, Submit, 1), submit_clear);
+    submit->request = request;
+    if (!read_options(submit, &submit->error) ||
+        !qn_body_finish(request->body, &submit->parts, &submit->error)) {
+        qn_reply_error(request, submit->error);
+        return;
+    }
+    /* Handing a small job to a thread would take longer than parsing it. */
+    uint64_t size_bytes = 0;
+    for (uint32_t i = 0; i < submit->parts.count; i++)
+        size_bytes += submit->parts.items[i].content.size_bytes;
+    if (size_bytes > QN_INLINE_BYTES) {
+        qn_background_run(request->http->background, parse, on_parsed, submit);
+    } else {
+        parse(submit);
+        on_parsed(submit);
+    }
+}

@@ -1,0 +1,126 @@
+#include "http/wait.h"
+
+#include "jobs/document.h"
+
+#include <math.h>
+
+/* A client that hangs up while it waits goes unnoticed, so no wait is for ever. */
+enum { MAX_WAIT_S = 86400 };
+
+typedef struct {
+    QnRequest *request;
+    QnJobs *jobs;
+    QnAnswer answer;
+    int64_t n_ended;
+    QnWatch watch;
+    guint timer;
+} Wait;
+
+bool qn_wait_read(const QnRequest *request, double *wait_s, GError **error)
+{
+    const char *text = qn_request_query(request, "wait");
+    char *end = NULL;
+    *wait_s = text ? g_ascii_strtod(text, &end) : 0;
+    if (text && (end == text || *end || !(*wait_s >= 0)))
+        return qn_fail(error, QN_BAD_REQUEST, "wait takes a number of seconds, as in ?wait=30, not \"%.32s\"",
+                       text);
+    *wait_s = MIN(*wait_s, MAX_WAIT_S);
+    return true;
+}
+
+static bool all_have_ended(Wait *wait)
+{
+    const QnJobRange *range = &wait->answer.range;
+    while (wait->n_ended < range->count && !qn_jobs_is_live(wait->jobs, range->first_id + wait->n_ended))
+        wait->n_ended++;
+    return wait->n_ended == range->count;
+}
+
+/* In an array, a job that has been deleted meanwhile is null. */
+static bool append_jobs(const Wait *wait, GString *text, GError **error)
+{
+    const QnJobRange *range = &wait->answer.range;
+    if (!wait->answer.is_array)
+        return qn_jobs_append_document(wait->jobs, range->first_id, text, error);
+    g_string_append_c(text, '[');
+    for (int64_t i = 0; i < range->count; i++) {
+        if (qn_jobs_append_document(wait->jobs, range->first_id + i, g_string_append(text, i ? "," : ""),
+                                    error))
+            continue;
+        if (qn_error_code(*error) != QN_NOT_FOUND)
+            return false;
+        g_clear_error(error);
+        g_string_append(text, "null");
+    }
+    g_string_append_c(text, ']');
+    return true;
+}
+
+static void reply(const GError *fault, void *context)
+{
+    Wait *wait = context;
+    g_autoptr(GString) text = g_string_sized_new(1024);
+    g_autoptr(GError) error = NULL;
+    if (fault || !append_jobs(wait, text, &error)) {
+        qn_reply_error(wait->request, fault ? fault : error);
+        return;
+    }
+    bool is_accepted = wait->answer.is_submission && (wait->answer.wait_s == 0 || !all_have_ended(wait));
+    qn_reply_json_text(wait->request, is_accepted ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, g_steal_pointer(&text));
+    if (wait->answer.is_submission && !wait->answer.is_array) {
+        char location[sizeof "/jobs/" + QN_JOB_ID_BYTES] = "/jobs/";
+        qn_job_id_format(wait->answer.range.first_id, location + strlen(location));
+        qn_reply_header(wait->request, MHD_HTTP_HEADER_LOCATION, location);
+    }
+}
+
+static void stop_waiting(Wait *wait, const GError *fault)
+{
+    wait->request->hurry = NULL;
+    qn_jobs_unwatch(&wait->watch);
+    g_clear_handle_id(&wait->timer, g_source_remove);
+    const QnAnswer *answer = &wait->answer;
+    if (!fault && answer->is_submission &&
+        (answer->must_sync || answer->wait_s == 0 || !all_have_ended(wait)))
+        qn_jobs_secure(wait->jobs, reply, wait);
+    else
+        reply(fault, wait);
+}
+
+static void hurry(void *context)
+{
+    stop_waiting(context, NULL);
+}
+
+static gboolean on_timer(void *context)
+{
+    ((Wait *)context)->timer = 0;
+    hurry(context);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_change(const GError *fault, void *context)
+{
+    Wait *wait = context;
+    if (fault || all_have_ended(wait))
+        stop_waiting(wait, fault);
+    else
+        qn_jobs_watch(wait->jobs, wait->answer.range.first_id + wait->n_ended, &wait->watch);
+}
+
+void qn_wait_and_answer(QnRequest *request, const QnAnswer *answer)
+{
+    Wait *wait = qn_arena_array(request->arena, Wait, 1);
+    *wait = (Wait){.request = request,
+                   .jobs = request->http->services.jobs,
+                   .answer = *answer,
+                   .watch = {.callback = on_change, .context = wait}};
+    if (answer->wait_s == 0 || request->http->is_stopping) {
+        stop_waiting(wait, NULL);
+        return;
+    }
+    request->hurry = hurry;
+    request->hurry_context = wait;
+    wait->timer = g_timeout_add((guint)ceil(answer->wait_s * 1000), on_timer, wait);
+    on_change(NULL, wait);
+}

@@ -1,0 +1,261 @@
+#include "jobs/dispatch.h"
+
+#include "jobs/order.h"
+
+enum { MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
+
+struct QnDispatch {
+    QnCluster *cluster;
+    QnFiles *files;
+    QnPlacer *placer;
+    void (*on_change)(QnRecord *record, bool is_urgent, void *context);
+    void *context;
+    bool is_stopping;
+    uint32_t n_syncing;
+};
+
+/* A job's stay on a device. It lasts until the node is done with it, even if the job has ended. */
+typedef struct QnAttempt {
+    QnDispatch *dispatch;
+    QnRecord *record; /* NULL once the job has ended */
+    QnNodeDevice *device;
+    uint64_t ticket, memory_bytes;
+    uint32_t n_outputs;
+    bool is_parked;
+} QnAttempt;
+
+static void on_message(const QnMessage *message, void *context);
+
+static void send_job(QnDispatch *dispatch, const QnAction *action)
+{
+    QnRecord *record = qn_record_of(action->want);
+    QnAttempt *attempt = g_new0(QnAttempt, 1);
+    *attempt = (QnAttempt){.dispatch = dispatch, .record = record, .device = qn_node_device(action->device)};
+    attempt->ticket = qn_cluster_open_ticket(dispatch->cluster, attempt->device->node, on_message, attempt);
+    record->attempt = attempt;
+    record->is_placing = false;
+    qn_record_place(record, action);
+    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record->job, action, false);
+}
+
+static void step(QnDispatch *dispatch, QnEvent event)
+{
+    g_autoptr(GArray) actions = g_array_new(FALSE, FALSE, sizeof(QnAction));
+    qn_placer_step(dispatch->placer, &event, actions);
+    for (guint i = 0; i < actions->len; i++)
+        send_job(dispatch, &g_array_index(actions, QnAction, i));
+}
+
+static void step_attempt(const QnAttempt *attempt, QnEventKind kind)
+{
+    step(attempt->dispatch, (QnEvent){.kind = kind, .device = &attempt->device->inventory});
+}
+
+void qn_dispatch_add(QnDispatch *dispatch, QnRecord *record)
+{
+    qn_record_queue(record);
+    record->is_placing = true;
+    step(dispatch, (QnEvent){.kind = QN_EVENT_JOB_READY, .want = &record->want});
+}
+
+void qn_dispatch_end(QnDispatch *dispatch, QnRecord *record, QnState state, const QnResult *result)
+{
+    if (record->is_placing)
+        step(dispatch, (QnEvent){.kind = QN_EVENT_JOB_WITHDRAWN, .want = &record->want});
+    if (record->attempt) {
+        qn_cluster_send(dispatch->cluster,
+                        (QnMessage){.type = QN_MESSAGE_CANCEL, .ticket = record->attempt->ticket});
+        record->attempt->record = NULL;
+    }
+    record->attempt = NULL;
+    record->is_placing = false;
+    qn_record_end(record, state, result);
+    dispatch->on_change(record, true, dispatch->context);
+}
+
+static void fail(QnDispatch *dispatch, QnRecord *record, const GError *error)
+{
+    QnResult result = qn_result_of_error(error);
+    qn_dispatch_end(dispatch, record, QN_FAILED, &result);
+}
+
+typedef struct {
+    QnDispatch *dispatch;
+    QnRecord *record;
+    uint64_t ticket;
+    bool is_snapshot;
+} Arrival;
+
+static void acknowledge(const Arrival *arrival)
+{
+    if (arrival->is_snapshot)
+        qn_cluster_send(arrival->dispatch->cluster,
+                        (QnMessage){.type = QN_MESSAGE_SNAPSHOT_TAKEN, .ticket = arrival->ticket});
+}
+
+static void on_synced(const GError *error, void *context)
+{
+    g_autofree Arrival *arrival = context;
+    QnDispatch *dispatch = arrival->dispatch;
+    QnRecord *record = arrival->record;
+    dispatch->n_syncing--;
+    record->n_unsynced--;
+    acknowledge(arrival);
+    if (error && record->end_state <= QN_SUCCEEDED)
+        fail(dispatch, record, error);
+    else if (qn_record_is_complete(record))
+        dispatch->on_change(record, true, dispatch->context);
+    qn_record_unref(record);
+}
+
+static bool take_array(QnAttempt *attempt, const QnMessage *message, GError **error)
+{
+    QnDispatch *dispatch = attempt->dispatch;
+    QnRecord *record = attempt->record;
+    Arrival arrival = {dispatch, record, attempt->ticket, message->type == QN_MESSAGE_SNAPSHOT};
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnSlotArray array;
+    if (!qn_message_read_array(message, arena, &array, error))
+        return false;
+    if (array.slot >= record->job->n_buffers)
+        return qn_fail(error, QN_INTERNAL, "the node sent an array that the job does not have");
+    if (arrival.is_snapshot && record->n_snapshots_in_all == MAX_SNAPSHOTS)
+        return qn_fail(error, QN_NO_SPACE, "a job may emit %d snapshots at most", MAX_SNAPSHOTS);
+    if (record->arrays->len == MAX_UNSAVED_ARRAYS)
+        return qn_fail(error, QN_NO_SPACE, "the gateway cannot store the job's snapshots");
+
+    QnBlob **blob = &array.array.bytes.blob;
+    if (*blob) {
+        if (!(*blob = qn_files_adopt(dispatch->files, *blob, error)))
+            return false;
+        qn_arena_own(arena, *blob, (GDestroyNotify)qn_blob_unref);
+        qn_record_ref(record)->n_unsynced++;
+        dispatch->n_syncing++;
+        qn_files_sync_later(dispatch->files, *blob, on_synced, g_memdup2(&arrival, sizeof arrival));
+    } else {
+        acknowledge(&arrival);
+    }
+    attempt->n_outputs += !arrival.is_snapshot;
+    record->download_ns += message->transfer_ns;
+    qn_record_add_array(record, g_steal_pointer(&arena), &array, arrival.is_snapshot);
+    return true;
+}
+
+static void take_news(QnAttempt *attempt, const QnMessage *message)
+{
+    QnRecord *record = attempt->record;
+    g_autoptr(GError) error = NULL;
+    qn_record_start(record);
+    if (message->type == QN_MESSAGE_LOG) {
+        qn_record_log(record,
+                      (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
+    } else if (message->type == QN_MESSAGE_PROGRESS) {
+        g_autoptr(QnArena) arena = qn_arena_new();
+        QnProgress progress = {0};
+        if (qn_decode(qn_code_progress, message->body, arena, &progress))
+            qn_record_progress(record, &progress);
+    } else if (message->type == QN_MESSAGE_SNAPSHOT || message->type == QN_MESSAGE_OUTPUT) {
+        take_array(attempt, message, &error);
+    }
+    if (error)
+        fail(attempt->dispatch, record, error);
+    else
+        attempt->dispatch->on_change(record, message->type == QN_MESSAGE_SNAPSHOT,
+                                     attempt->dispatch->context);
+}
+
+/* Only a job that had begun pays for a lost node. */
+static void take_result(const QnAttempt *attempt, const QnMessage *message)
+{
+    QnDispatch *dispatch = attempt->dispatch;
+    QnRecord *record = attempt->record;
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnResult result = qn_order_read_result(message, arena);
+    record->attempt = NULL;
+    if (result.code == QN_NODE_LOST && dispatch->is_stopping)
+        return;
+    if (result.code == QN_NODE_LOST &&
+        (record->state == QN_QUEUED || ++record->losses <= record->job->retries)) {
+        qn_dispatch_add(dispatch, record);
+        dispatch->on_change(record, false, dispatch->context);
+        return;
+    }
+    if (result.code == QN_OK && attempt->n_outputs != record->job->outputs.count)
+        result = (QnResult){.code = QN_INTERNAL, .detail = "the node did not send all the job's outputs"};
+    qn_record_start(record);
+    qn_dispatch_end(dispatch, record, result.code == QN_OK ? QN_SUCCEEDED : QN_FAILED, &result);
+}
+
+static void set_parked(QnAttempt *attempt, bool is_parked)
+{
+    if (attempt->is_parked != is_parked)
+        step_attempt(attempt, is_parked ? QN_EVENT_JOB_PARKED : QN_EVENT_JOB_UNPARKED);
+    attempt->is_parked = is_parked;
+}
+
+static void on_message(const QnMessage *message, void *context)
+{
+    QnAttempt *attempt = context;
+    set_parked(attempt, message->type == QN_MESSAGE_COMPILING);
+    if (message->type == QN_MESSAGE_STARTED && attempt->record) {
+        attempt->memory_bytes = attempt->record->want.demand.total_bytes;
+        attempt->device->memory_used_bytes += attempt->memory_bytes;
+    }
+    if (message->type != QN_MESSAGE_DONE) {
+        if (attempt->record)
+            take_news(attempt, message);
+        return;
+    }
+    attempt->device->memory_used_bytes -= attempt->memory_bytes;
+    step_attempt(attempt, QN_EVENT_JOB_LEFT);
+    if (attempt->record)
+        take_result(attempt, message);
+    g_free(attempt);
+}
+
+static void on_device(const QnNodeDevice *device, bool is_open, void *context)
+{
+    step(context, (QnEvent){.kind = is_open ? QN_EVENT_DEVICE_OPENED : QN_EVENT_DEVICE_CLOSED,
+                            .device = &device->inventory});
+}
+
+QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
+                            void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context)
+{
+    QnDispatch *dispatch = g_new0(QnDispatch, 1);
+    *dispatch = (QnDispatch){.cluster = cluster,
+                             .files = files,
+                             .placer = qn_placer_new(),
+                             .on_change = on_change,
+                             .context = context};
+    qn_cluster_watch(cluster, on_device, dispatch);
+    return dispatch;
+}
+
+void qn_dispatch_stop(QnDispatch *dispatch)
+{
+    dispatch->is_stopping = true;
+}
+
+void qn_dispatch_free(QnDispatch *dispatch)
+{
+    while (dispatch->n_syncing > 0)
+        g_main_context_iteration(NULL, TRUE);
+    qn_placer_free(dispatch->placer);
+    g_free(dispatch);
+}
+
+bool qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record, QnAction *action)
+{
+    return qn_placer_preview(dispatch->placer, &record->want, action);
+}
+
+char *qn_dispatch_explain(const QnDispatch *dispatch, const QnRecord *record)
+{
+    if (record->placement.device)
+        return g_strdup_printf("its start on %s", record->placement.device);
+    QnAction action;
+    g_autofree char *wanted = qn_demand_describe(&record->want.demand);
+    return g_strdup_printf("%s; %s", wanted,
+                           qn_dispatch_preview(dispatch, record, &action) ? "all are busy" : "none is up");
+}

@@ -1,0 +1,29 @@
+/* Jobs and their events as the API shows them. The caller frees each text. */
+#pragma once
+
+#include "jobs/record.h"
+
+enum { QN_JOB_ID_BYTES = 17 };
+
+/* Returns `text`. */
+const char *qn_job_id_format(int64_t id, char text[QN_JOB_ID_BYTES]);
+/* 0 if the text is not an id. */
+int64_t qn_job_id_parse(const char *text);
+
+/* JSON text from any bytes: what is not UTF-8 is replaced. */
+json_t *qn_json_text(QnBytes bytes);
+/* Takes over the value. */
+char *qn_json_dump(json_t *value);
+/* The members `code`, `detail` and `pointer`. */
+json_t *qn_json_error(QnCode code, const char *detail, const char *pointer);
+json_t *qn_json_placement(const QnPlacement *placement);
+
+/* A job is its summary, which is what a listing shows, completed by its details. */
+char *qn_document_summary(const QnRecord *record, QnState state, const char *waiting_for);
+char *qn_document_details(const QnRecord *record, QnState state);
+void qn_document_append(GString *out, const char *summary, const char *details);
+
+char *qn_document_state_event(const QnRecord *record, QnState state);
+char *qn_document_log_event(const QnRecord *record, QnBytes text);
+char *qn_document_progress_event(const QnRecord *record, const QnProgress *progress);
+char *qn_document_output_event(const QnRecord *record, const QnRecordArray *array);

@@ -1,0 +1,90 @@
+#include "jobs/dry_run.h"
+
+#include "jobs/admission.h"
+#include "jobs/document.h"
+#include "jobs/order.h"
+
+/* The jobs go one after another. */
+typedef struct {
+    QnCluster *cluster;
+    const QnDispatch *dispatch;
+    const QnSubmission *submission;
+    json_t *answers;
+    QnDryRunDone done;
+    void *context;
+} DryRun;
+
+static void advance(DryRun *run);
+
+static QnRecord *current(const DryRun *run)
+{
+    return run->submission->records->pdata[json_array_size(run->answers)];
+}
+
+/* Takes over the error. */
+static void finish(DryRun *run, GError *error)
+{
+    if (error && run->submission->is_array)
+        qn_fail_at(&error, "/%zu", json_array_size(run->answers));
+    g_autofree char *answer =
+        error ? NULL
+              : qn_json_dump(
+                    json_incref(run->submission->is_array ? run->answers : json_array_get(run->answers, 0)));
+    run->done(answer, error, run->context);
+    g_clear_error(&error);
+    json_decref(run->answers);
+    g_free(run);
+}
+
+static void on_message(const QnMessage *message, void *context)
+{
+    DryRun *run = context;
+    QnRecord *record = current(run);
+    if (message->type == QN_MESSAGE_LOG)
+        qn_record_log(record,
+                      (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
+    if (message->type != QN_MESSAGE_DONE)
+        return;
+
+    QnResult result = qn_order_read_result(message, record->arena);
+    if (result.code != QN_OK) {
+        GError *error = g_error_new_literal(QN_ERROR, (int)result.code, result.detail ? result.detail : "");
+        if (result.pointer)
+            qn_fail_at(&error, "%s", result.pointer);
+        finish(run, error);
+        return;
+    }
+    json_array_append_new(
+        run->answers,
+        json_pack("{sb so s{sf} sb so}", "dry_run", true, "placement", qn_json_placement(&record->placement),
+                  "timing", "compile_ms", (double)result.costs.compile_ns / 1e6, "compile_cached",
+                  result.compile_cached, "log", qn_json_text((QnBytes){record->log->str, record->log->len})));
+    advance(run);
+}
+
+static void advance(DryRun *run)
+{
+    if (json_array_size(run->answers) == run->submission->records->len) {
+        finish(run, NULL);
+        return;
+    }
+    QnRecord *record = current(run);
+    GError *error = NULL;
+    QnAction action;
+    if (!qn_admission_check(run->cluster, record, &error) ||
+        !(qn_dispatch_preview(run->dispatch, record, &action) ||
+          qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {
+        finish(run, error);
+        return;
+    }
+    qn_record_place(record, &action);
+    uint64_t ticket =
+        qn_cluster_open_ticket(run->cluster, qn_node_device(action.device)->node, on_message, run);
+    qn_order_send(run->cluster, ticket, record->job, &action, true);
+}
+
+void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,
+                QnDryRunDone done, void *context)
+{
+    advance(g_memdup2(&(DryRun){cluster, dispatch, submission, json_array(), done, context}, sizeof(DryRun)));
+}

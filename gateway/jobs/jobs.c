@@ -1,0 +1,396 @@
+#include "jobs/jobs.h"
+
+#include "jobs/admission.h"
+#include "jobs/document.h"
+
+#include <string.h>
+
+enum {
+    LAZY_SAVE_MS = 50, /* a job that ends sooner is written once, whole */
+    RETRY_SAVE_MS = 1000,
+    RECOVERY_PAGE = 1000,
+    /* Events that were streamed and then lost to a power cut had ids below the next multiple of this. */
+    EVENT_ID_GAP = 1000000,
+};
+
+typedef struct {
+    QnRecord *record;
+    GQueue watches;
+} Entry;
+
+typedef struct {
+    QnSynced callback;
+    void *context;
+} Securing;
+
+struct QnJobs {
+    QnStore *store;
+    QnCluster *cluster;
+    QnDispatch *dispatch;
+    GHashTable *live; /* Entry by id */
+    int64_t last_id;
+    GPtrArray *dirty;
+    GArray *securing; /* those who wait for the next commit */
+    guint urgent_save, lazy_save;
+    bool is_failing; /* the last commit did */
+};
+
+static void entry_free(void *data)
+{
+    Entry *entry = data;
+    qn_record_unref(entry->record);
+    g_free(entry);
+}
+
+static Entry *find(const QnJobs *jobs, int64_t id)
+{
+    return g_hash_table_lookup(jobs->live, &id);
+}
+
+static void add(QnJobs *jobs, QnRecord *record)
+{
+    g_hash_table_insert(jobs->live, &record->want.id, g_memdup2(&(Entry){.record = record}, sizeof(Entry)));
+}
+
+/* Those who watch again from their callback are not called again. */
+static void notify(QnJobs *jobs, Entry *entry, bool is_gone, const GError *error)
+{
+    if (is_gone)
+        g_hash_table_steal(jobs->live, &entry->record->want.id);
+    for (guint n = entry->watches.length; n > 0 && entry->watches.length > 0; n--) {
+        QnWatch *watch = g_queue_peek_head(&entry->watches);
+        qn_jobs_unwatch(watch);
+        watch->callback(error, watch->context);
+    }
+    if (is_gone)
+        entry_free(entry);
+}
+
+static gboolean on_urgent_save(void *context)
+{
+    ((QnJobs *)context)->urgent_save = 0;
+    qn_jobs_flush(context);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_lazy_save(void *context)
+{
+    ((QnJobs *)context)->lazy_save = 0;
+    qn_jobs_flush(context);
+    return G_SOURCE_REMOVE;
+}
+
+/* Even an urgent save waits for the turn of the main loop to end, so that all it brought shares a commit. */
+static void schedule_save(QnJobs *jobs, bool is_urgent)
+{
+    if (is_urgent && !jobs->urgent_save)
+        jobs->urgent_save = g_idle_add_full(G_PRIORITY_DEFAULT, on_urgent_save, jobs, NULL);
+    else if (!is_urgent && !jobs->lazy_save)
+        jobs->lazy_save = g_timeout_add(jobs->is_failing ? RETRY_SAVE_MS : LAZY_SAVE_MS, on_lazy_save, jobs);
+}
+
+static void on_change(QnRecord *record, bool is_urgent, void *context)
+{
+    QnJobs *jobs = context;
+    const Entry *entry = find(jobs, record->want.id);
+    if (!entry)
+        return;
+    if (!record->is_dirty)
+        g_ptr_array_add(jobs->dirty, qn_record_ref(record));
+    record->is_dirty = true;
+    for (const GList *link = entry->watches.head; link && !is_urgent; link = link->next)
+        is_urgent = ((const QnWatch *)link->data)->wants_every_event;
+    schedule_save(jobs, is_urgent);
+}
+
+static void forget(QnJobs *jobs, Entry *entry, const GError *error)
+{
+    if (!qn_record_has_ended(entry->record))
+        qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
+    notify(jobs, entry, true, error);
+}
+
+/* A job that cannot be stored has not been acknowledged, and is refused. The others are tried again. */
+static void after_commit(QnJobs *jobs, Entry *entry, const GError *error)
+{
+    QnRecord *record = entry->record;
+    record->is_dirty = false;
+    if (!error) {
+        qn_record_saved(record);
+        notify(jobs, entry, qn_record_is_complete(record), NULL);
+    } else if (!record->is_stored) {
+        forget(jobs, entry, error);
+    } else {
+        record->is_dirty = true;
+        g_ptr_array_add(jobs->dirty, qn_record_ref(record));
+        schedule_save(jobs, false);
+    }
+}
+
+static bool commit(QnJobs *jobs, GError **error)
+{
+    g_autoptr(GPtrArray) dirty = jobs->dirty;
+    g_autoptr(GArray) securing = g_steal_pointer(&jobs->securing);
+    jobs->dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref);
+    for (guint i = 0; i < dirty->len; i++)
+        if (qn_jobs_is_live(jobs, ((QnRecord *)dirty->pdata[i])->want.id))
+            qn_record_save(dirty->pdata[i], jobs->store);
+    GError *fault = NULL;
+    if (!qn_store_commit(jobs->store, &fault) && !jobs->is_failing)
+        g_message("%s", fault->message);
+    jobs->is_failing = fault != NULL;
+
+    for (guint i = 0; i < dirty->len; i++) {
+        Entry *entry = find(jobs, ((QnRecord *)dirty->pdata[i])->want.id);
+        if (entry)
+            after_commit(jobs, entry, fault);
+    }
+    for (guint i = 0; securing && i < securing->len; i++) {
+        const Securing *waiter = &g_array_index(securing, Securing, i);
+        if (fault)
+            waiter->callback(fault, waiter->context);
+        else
+            qn_store_sync(jobs->store, waiter->callback, waiter->context);
+    }
+    if (fault)
+        g_propagate_error(error, fault);
+    return !jobs->is_failing;
+}
+
+void qn_jobs_flush(QnJobs *jobs)
+{
+    if (jobs->dirty->len > 0 || jobs->securing)
+        commit(jobs, NULL);
+}
+
+void qn_jobs_secure(QnJobs *jobs, QnSynced callback, void *context)
+{
+    if (!jobs->securing)
+        jobs->securing = g_array_new(FALSE, FALSE, sizeof(Securing));
+    g_array_append_vals(jobs->securing, &(Securing){callback, context}, 1);
+    schedule_save(jobs, true);
+}
+
+/* Takes over `fault`, which fails the job at once. */
+static void launch(QnJobs *jobs, QnRecord *record, GError *fault)
+{
+    add(jobs, record);
+    if (fault) {
+        QnResult result = qn_result_of_error(fault);
+        qn_record_queue(record);
+        qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
+        g_error_free(fault);
+    } else {
+        qn_dispatch_add(jobs->dispatch, record);
+        on_change(record, false, jobs);
+    }
+}
+
+static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
+{
+    QnUploads inputs;
+    GError *fault = NULL;
+    QnRecord *record = qn_store_get_inputs(jobs->store, row->id, arena, &inputs, &fault)
+                           ? qn_submission_reread(inputs, qn_store_files(jobs->store), &fault)
+                           : NULL;
+    if (!record) {
+        static const QnJob unreadable;
+        g_prefix_error(&fault, "the stored job cannot be read: ");
+        record = qn_record_new(qn_arena_new(), &unreadable, (QnUploads){0});
+    }
+    record->want.id = row->id;
+    record->state = row->state;
+    record->attempts = row->attempts;
+    record->losses = row->losses;
+    record->last_event_id = (qn_store_last_event_id(jobs->store, row->id) / EVENT_ID_GAP + 1) * EVENT_ID_GAP;
+    record->is_stored = true;
+    record->has_stored_arrays = record->has_stale_arrays = row->attempts > 0;
+    launch(jobs, record, fault);
+}
+
+static bool recover(QnJobs *jobs, QnState state, GError **error)
+{
+    for (int64_t before_id = INT64_MAX; before_id;) {
+        g_autoptr(QnArena) arena = qn_arena_new();
+        g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(QnJobRow));
+        if (!qn_store_list_jobs(jobs->store, (int)state, before_id, RECOVERY_PAGE, arena, rows, error))
+            return false;
+        before_id = 0;
+        for (guint i = 0; i < rows->len; i++) {
+            recover_job(jobs, &g_array_index(rows, QnJobRow, i), arena);
+            before_id = g_array_index(rows, QnJobRow, i).id;
+        }
+    }
+    return true;
+}
+
+QnJobs *qn_jobs_new(QnStore *store, QnCluster *cluster, GError **error)
+{
+    g_autoptr(QnJobs) jobs = g_new0(QnJobs, 1);
+    *jobs = (QnJobs){.store = store,
+                     .cluster = cluster,
+                     .dispatch = qn_dispatch_new(cluster, qn_store_files(store), on_change, jobs),
+                     .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
+                     .last_id = qn_store_last_job_id(store),
+                     .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
+    return recover(jobs, QN_QUEUED, error) && recover(jobs, QN_RUNNING, error) ? g_steal_pointer(&jobs)
+                                                                               : NULL;
+}
+
+void qn_jobs_free(QnJobs *jobs)
+{
+    qn_dispatch_free(jobs->dispatch);
+    qn_jobs_flush(jobs);
+    g_clear_handle_id(&jobs->urgent_save, g_source_remove);
+    g_clear_handle_id(&jobs->lazy_save, g_source_remove);
+    g_ptr_array_unref(jobs->dirty);
+    g_hash_table_unref(jobs->live);
+    g_free(jobs);
+}
+
+QnDispatch *qn_jobs_dispatch(const QnJobs *jobs)
+{
+    return jobs->dispatch;
+}
+
+/* Leaves `range->first_id` at 0 if the key is new. */
+static bool look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
+                        GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnKeyRow row;
+    if (!qn_store_get_key(jobs->store, key, arena, &row, error)) {
+        if (qn_error_code(*error) == QN_NOT_FOUND)
+            g_clear_error(error);
+        return !*error;
+    }
+    *range = (QnJobRange){row.first_id, row.n_jobs};
+    char id[QN_JOB_ID_BYTES];
+    return (row.digest.size == sizeof *digest && memcmp(row.digest.data, digest, sizeof *digest) == 0) ||
+           qn_fail(error, QN_CONFLICT,
+                   "this Idempotency-Key was first used with another body, for the job %s",
+                   qn_job_id_format(row.first_id, id));
+}
+
+static bool admit(const QnJobs *jobs, const QnSubmission *submission, GError **error)
+{
+    if (g_hash_table_size(jobs->live) + submission->records->len > QN_MAX_UNFINISHED_JOBS)
+        return qn_fail(error, QN_QUEUE_FULL,
+                       "the queue holds %d jobs at most; try again when some have ended",
+                       QN_MAX_UNFINISHED_JOBS);
+    for (guint i = 0; i < submission->records->len; i++) {
+        if (!qn_admission_check(jobs->cluster, submission->records->pdata[i], error) &&
+            qn_error_code(*error) == QN_NO_DEVICE)
+            return submission->is_array && qn_fail_at(error, "/%u", i);
+        g_clear_error(error);
+    }
+    return true;
+}
+
+bool qn_jobs_accept(QnJobs *jobs, const QnSubmission *submission, const char *key, QnJobRange *range,
+                    GError **error)
+{
+    *range = (QnJobRange){0};
+    if (key && !look_up_key(jobs, key, &submission->digest, range, error))
+        return false;
+    if (range->first_id)
+        return true;
+    if (!admit(jobs, submission, error))
+        return false;
+
+    int64_t now_us = g_get_real_time();
+    *range =
+        (QnJobRange){MAX(now_us - submission->records->len, jobs->last_id) + 1, submission->records->len};
+    jobs->last_id = range->first_id + range->count - 1;
+    for (guint i = 0; i < submission->records->len; i++) {
+        QnRecord *record = qn_record_ref(submission->records->pdata[i]);
+        GError *fault = NULL;
+        record->want.id = range->first_id + i;
+        qn_admission_check(jobs->cluster, record, &fault);
+        launch(jobs, record, fault);
+    }
+    if (!key || range->count == 0)
+        return true;
+    qn_store_put_key(jobs->store, key,
+                     &(QnKeyRow){range->first_id, range->count, {&submission->digest, sizeof(QnDigest)}});
+    return commit(jobs, error);
+}
+
+bool qn_jobs_is_live(const QnJobs *jobs, int64_t id)
+{
+    return find(jobs, id);
+}
+
+bool qn_jobs_exists(QnJobs *jobs, int64_t id, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    return find(jobs, id) || qn_store_get_job(jobs->store, id, arena, &(QnJobRow){0}, error);
+}
+
+static void append_live(const QnJobs *jobs, const QnRecord *record, bool with_details, GString *out)
+{
+    g_autofree char *waiting_for =
+        record->state == QN_QUEUED ? qn_dispatch_explain(jobs->dispatch, record) : NULL;
+    g_autofree char *summary = qn_document_summary(record, record->state, waiting_for);
+    g_autofree char *details = with_details ? qn_document_details(record, record->state) : NULL;
+    qn_document_append(out, summary, details);
+}
+
+bool qn_jobs_append_document(QnJobs *jobs, int64_t id, GString *out, GError **error)
+{
+    const Entry *entry = find(jobs, id);
+    if (entry) {
+        append_live(jobs, entry->record, true, out);
+        return true;
+    }
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnJobRow row;
+    if (!qn_store_get_job(jobs->store, id, arena, &row, error))
+        return false;
+    qn_document_append(out, row.summary, row.details);
+    return true;
+}
+
+void qn_jobs_append_summary(QnJobs *jobs, const QnJobRow *row, GString *out)
+{
+    const Entry *entry = find(jobs, row->id);
+    if (entry)
+        append_live(jobs, entry->record, false, out);
+    else
+        g_string_append(out, row->summary);
+}
+
+void qn_jobs_cancel(QnJobs *jobs, int64_t id)
+{
+    const Entry *entry = find(jobs, id);
+    if (entry && !qn_record_has_ended(entry->record))
+        qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
+}
+
+/* In a commit of its own, which can succeed on a full disk where others' writes do not. */
+bool qn_jobs_delete(QnJobs *jobs, int64_t id, GError **error)
+{
+    if (!qn_jobs_exists(jobs, id, error))
+        return false;
+    qn_store_drop_job(jobs->store, id);
+    if (!qn_store_commit(jobs->store, error))
+        return false;
+    Entry *entry = find(jobs, id);
+    if (entry)
+        forget(jobs, entry, NULL);
+    return true;
+}
+
+void qn_jobs_watch(QnJobs *jobs, int64_t id, QnWatch *watch)
+{
+    watch->queue = &find(jobs, id)->watches;
+    watch->link.data = watch;
+    g_queue_push_tail_link(watch->queue, &watch->link);
+}
+
+void qn_jobs_unwatch(QnWatch *watch)
+{
+    if (watch->queue)
+        g_queue_unlink(watch->queue, &watch->link);
+    watch->queue = NULL;
+}

@@ -1,0 +1,219 @@
+#include "jobs/record.h"
+
+#include "jobs/document.h"
+
+#include <string.h>
+
+static void event_clear(void *event)
+{
+    g_free(((QnRecordEvent *)event)->data);
+}
+
+static void array_free(void *array)
+{
+    qn_arena_free(((QnRecordArray *)array)->arena);
+}
+
+QnRecord *qn_record_new(QnArena *arena, const QnJob *job, QnUploads inputs)
+{
+    QnRecord *record = g_rc_box_new0(QnRecord);
+    *record = (QnRecord){
+        .want = {.priority = job->priority, .demand = qn_demand_of(job)},
+        .arena = arena,
+        .job = job,
+        .inputs = inputs,
+        .log = g_string_new(NULL),
+        .n_snapshots = qn_arena_array(arena, int64_t, job->n_buffers),
+        .events = g_array_new(FALSE, FALSE, sizeof(QnRecordEvent)),
+        .arrays = g_ptr_array_new_with_free_func(array_free),
+    };
+    g_array_set_clear_func(record->events, event_clear);
+    return record;
+}
+
+QnRecord *qn_record_ref(QnRecord *record)
+{
+    return g_rc_box_acquire(record);
+}
+
+static void record_clear(void *data)
+{
+    QnRecord *record = data;
+    g_string_free(record->log, TRUE);
+    g_array_unref(record->events);
+    g_ptr_array_unref(record->arrays);
+    qn_arena_free(record->arena);
+}
+
+void qn_record_unref(QnRecord *record)
+{
+    g_rc_box_release_full(record, record_clear);
+}
+
+static void append_event(QnRecord *record, const char *type, char *data)
+{
+    g_array_append_vals(record->events, &(QnRecordEvent){++record->last_event_id, type, data}, 1);
+}
+
+/* The log becomes an event only when it is saved or something follows it, so that a storm of prints makes
+ * few. The start of a character waits for its end. */
+static void tell_log(QnRecord *record)
+{
+    const char *start = record->log->str + record->log_bytes_told, *end = record->log->str + record->log->len;
+    const char *last = g_utf8_find_prev_char(start, end);
+    if (last && !qn_record_has_ended(record) && (guchar)*last >= 0xc0 &&
+        g_utf8_skip[(guchar)*last] > end - last)
+        end = last;
+    if (end > start)
+        append_event(record, "log", qn_document_log_event(record, (QnBytes){start, (size_t)(end - start)}));
+    record->log_bytes_told += (size_t)(end - start);
+}
+
+static void add_event(QnRecord *record, const char *type, char *data)
+{
+    tell_log(record);
+    append_event(record, type, data);
+}
+
+static void enter(QnRecord *record, QnState state)
+{
+    record->state = state;
+    add_event(record, "state", qn_document_state_event(record, state));
+}
+
+void qn_record_queue(QnRecord *record)
+{
+    record->placement = (QnPlacement){0};
+    if (record->state != QN_QUEUED || !record->last_event_id)
+        enter(record, QN_QUEUED);
+}
+
+void qn_record_place(QnRecord *record, const QnAction *action)
+{
+    record->placement = (QnPlacement){qn_arena_text(record->arena, action->device->node),
+                                      qn_arena_text(record->arena, action->device->id),
+                                      action->target->info.kind, action->target->backend};
+}
+
+void qn_record_start(QnRecord *record)
+{
+    if (record->state == QN_RUNNING)
+        return;
+    tell_log(record);
+    g_string_truncate(record->log, 0);
+    record->log_bytes_told = 0;
+    g_ptr_array_set_size(record->arrays, 0);
+    memset(record->n_snapshots, 0, record->job->n_buffers * sizeof *record->n_snapshots);
+    record->n_snapshots_in_all = record->download_ns = 0;
+    record->has_stale_arrays = record->has_stored_arrays;
+    record->started_us = g_get_real_time();
+    record->attempts++;
+    enter(record, QN_RUNNING);
+}
+
+void qn_record_log(QnRecord *record, QnBytes text)
+{
+    g_string_append_len(record->log, text.data, (gssize)text.size);
+}
+
+void qn_record_progress(QnRecord *record, const QnProgress *progress)
+{
+    add_event(record, "progress", qn_document_progress_event(record, progress));
+}
+
+void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot)
+{
+    QnRecordArray *added = qn_arena_array(arena, QnRecordArray, 1);
+    *added = (QnRecordArray){arena, record->job->buffers[array->slot].name,
+                             is_snapshot ? record->n_snapshots[array->slot]++ : QN_FINAL_INDEX, array->array};
+    g_ptr_array_add(record->arrays, added);
+    record->n_snapshots_in_all += is_snapshot;
+    if (is_snapshot)
+        add_event(record, "output", qn_document_output_event(record, added));
+}
+
+void qn_record_end(QnRecord *record, QnState state, const QnResult *result)
+{
+    record->end_state = state;
+    record->finished_us = g_get_real_time();
+    record->result = *result;
+    record->result.detail = qn_arena_text(record->arena, result->detail);
+    record->result.pointer = qn_arena_text(record->arena, result->pointer);
+    record->result.steps =
+        qn_arena_copy(record->arena, result->steps, result->n_steps * sizeof *result->steps);
+    record->result.costs.stage_out_ns += record->download_ns;
+    for (guint i = record->arrays->len; state != QN_SUCCEEDED && i-- > 0;)
+        if (((QnRecordArray *)record->arrays->pdata[i])->index == QN_FINAL_INDEX)
+            g_ptr_array_remove_index(record->arrays, i);
+}
+
+bool qn_record_is_complete(const QnRecord *record)
+{
+    return qn_record_has_ended(record) && record->n_unsynced == 0;
+}
+
+/* Outputs wait for the job's end. Snapshots need not wait for their files' sync: if power fails before the
+ * end is stored, the job runs again and they are dropped. */
+static bool is_due(const QnRecord *record, const QnRecordArray *array)
+{
+    return array->index != QN_FINAL_INDEX || qn_record_is_complete(record);
+}
+
+static void save_end(const QnRecord *record, QnStore *store)
+{
+    g_autofree char *state = qn_document_state_event(record, record->end_state);
+    qn_store_put_event(store, record->want.id, record->last_event_id + 1, "state", state);
+    qn_store_put_event(store, record->want.id, record->last_event_id + 2, "done", NULL);
+    if (record->is_stored)
+        qn_store_drop_inputs(store, record->want.id);
+}
+
+void qn_record_save(QnRecord *record, QnStore *store)
+{
+    int64_t id = record->want.id;
+    bool is_complete = qn_record_is_complete(record);
+    tell_log(record);
+    QnState state = is_complete ? record->end_state : record->state;
+    g_autofree char *summary = qn_document_summary(record, state, NULL);
+    g_autofree char *details = is_complete ? qn_document_details(record, state) : NULL;
+    qn_store_put_job(store, &(QnJobRow){id, state, record->attempts, record->losses, summary, details});
+
+    for (uint32_t i = 0; !record->is_stored && !is_complete && i < record->inputs.count; i++)
+        qn_store_put_input(store, id, &record->inputs.items[i]);
+    if (record->has_stale_arrays)
+        qn_store_drop_arrays(store, id);
+    for (guint i = 0; i < record->arrays->len; i++) {
+        const QnRecordArray *array = record->arrays->pdata[i];
+        if (is_due(record, array))
+            qn_store_put_array(store, id, array->name, array->index, &array->array);
+    }
+    for (guint i = 0; i < record->events->len; i++) {
+        const QnRecordEvent *event = &g_array_index(record->events, QnRecordEvent, i);
+        qn_store_put_event(store, id, event->id, event->type, event->data);
+    }
+    if (is_complete)
+        save_end(record, store);
+}
+
+static void keep(const QnExtent *extent)
+{
+    if (extent->blob)
+        qn_blob_set_temporary(extent->blob, false);
+}
+
+void qn_record_saved(QnRecord *record)
+{
+    for (uint32_t i = 0; !qn_record_is_complete(record) && i < record->inputs.count; i++)
+        keep(&record->inputs.items[i].content);
+    for (guint i = record->arrays->len; i-- > 0;) {
+        const QnRecordArray *array = record->arrays->pdata[i];
+        if (is_due(record, array)) {
+            keep(&array->array.bytes);
+            record->has_stored_arrays = true;
+            g_ptr_array_remove_index(record->arrays, i);
+        }
+    }
+    g_array_set_size(record->events, 0);
+    record->is_stored = true;
+    record->has_stale_arrays = false;
+}

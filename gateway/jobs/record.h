@@ -1,0 +1,91 @@
+/* A job from its acceptance until its end is stored: its state, and what has happened to it since it was
+ * last saved. The transitions here have no effect beyond the record. Counted references, main loop only. */
+#pragma once
+
+#include "scheduler/placer.h"
+#include "store/store.h"
+
+/* The name of the input that holds the job's own JSON. */
+#define QN_JOB_PART "job"
+
+typedef struct {
+    int64_t id;
+    const char *type;
+    char *data; /* NULL for `done`, whose data is the job */
+} QnRecordEvent;
+
+typedef struct {
+    QnArena *arena; /* holds this and its bytes */
+    const char *name;
+    int64_t index;
+    QnArray array;
+} QnRecordArray;
+
+typedef struct {
+    const char *node, *device;
+    QnDeviceKind kind;
+    QnBackendId backend;
+} QnPlacement;
+
+typedef struct {
+    QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
+    QnArena *arena;
+    const QnJob *job;
+    QnUploads inputs; /* all that is needed to parse it again */
+
+    QnState state;     /* queued or running: an end is not shown until it is stored */
+    QnState end_state; /* QN_QUEUED until it has ended */
+    int64_t attempts, losses;
+    int64_t started_us, finished_us;
+    struct QnAttempt *attempt; /* while it is on a node */
+    bool is_placing;           /* it waits in the placer */
+
+    /* Of the latest attempt. */
+    QnPlacement placement;
+    QnResult result;
+    int64_t network_bytes, download_ns;
+    GString *log;
+    size_t log_bytes_told;
+    int64_t *n_snapshots; /* by slot */
+    int64_t n_snapshots_in_all;
+
+    /* Not yet saved. */
+    GArray *events;
+    GPtrArray *arrays;
+    int64_t last_event_id;
+    uint32_t n_unsynced; /* files of its arrays */
+    bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays;
+} QnRecord;
+
+/* Takes over the arena, which holds the job and the inputs. Any thread may call this one. */
+QnRecord *qn_record_new(QnArena *arena, const QnJob *job, QnUploads inputs);
+QnRecord *qn_record_ref(QnRecord *record);
+void qn_record_unref(QnRecord *record);
+
+static inline QnRecord *qn_record_of(const QnWant *want)
+{
+    return (QnRecord *)want;
+}
+
+static inline bool qn_record_has_ended(const QnRecord *record)
+{
+    return record->end_state != QN_QUEUED;
+}
+
+/* At first, and again after an attempt was lost. */
+void qn_record_queue(QnRecord *record);
+void qn_record_place(QnRecord *record, const QnAction *action);
+/* Begins an attempt, unless one has begun. */
+void qn_record_start(QnRecord *record);
+void qn_record_log(QnRecord *record, QnBytes text);
+void qn_record_progress(QnRecord *record, const QnProgress *progress);
+/* Takes over the arena, which holds the array's bytes. */
+void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot);
+/* Copies the result. Only a job that succeeds keeps its outputs. */
+void qn_record_end(QnRecord *record, QnState state, const QnResult *result);
+
+/* Whether the next save is its last. */
+bool qn_record_is_complete(const QnRecord *record);
+/* Writes what has not been saved; then, if the commit succeeds, call qn_record_saved. */
+void qn_record_save(QnRecord *record, QnStore *store);
+void qn_record_saved(QnRecord *record);

@@ -1,0 +1,13 @@
+/* Where a link finds its gateway, given the data folder. */
+#pragma once
+
+#include <inttypes.h>
+
+/* In the data folder: a symbolic link to the gateway's temporary folder, whose path is short enough for a
+ * socket. */
+#define QN_SCRATCH_LINK "scratch"
+/* In that folder. */
+#define QN_LINK_SOCKET "link.sock"
+/* In the data folder, so that a rename stores them: arrays on their way in, in a folder for each group. */
+#define QN_INCOMING_FOLDER "incoming"
+#define QN_GROUP_FORMAT "%" PRIu64

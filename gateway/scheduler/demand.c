@@ -1,0 +1,64 @@
+#include "scheduler/demand.h"
+
+#include <string.h>
+
+QnDemand qn_demand_of(const QnJob *job)
+{
+    QnDemand demand = {.selector = job->selector,
+                       .language = job->program ? (int)job->program->language : -1};
+    for (uint32_t i = 0; i < job->n_buffers; i++) {
+        uint64_t size_bytes = qn_array_size_bytes(&job->buffers[i].array);
+        demand.largest_bytes = MAX(demand.largest_bytes, size_bytes);
+        demand.total_bytes = MIN(demand.total_bytes + size_bytes, QN_MAX_ARRAY_BYTES);
+    }
+    return demand;
+}
+
+static bool has_name(const QnDeviceInventory *device, const char *part)
+{
+    for (uint32_t i = 0; i < device->n_targets; i++)
+        if (strcasestr(device->targets[i].info.name, part))
+            return true;
+    return false;
+}
+
+const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInventory *device)
+{
+    const QnSelector *selector = &demand->selector;
+    if ((selector->node && !g_str_equal(selector->node, device->node)) ||
+        (selector->id && !g_str_equal(selector->id, device->id)) ||
+        (selector->name && !has_name(device, selector->name)) || selector->emulated == true)
+        return NULL;
+    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++)
+        if ((selector->kind < 0 || selector->kind == (int)target->info.kind) &&
+            (selector->backend < 0 || selector->backend == (int)target->backend) &&
+            (demand->language < 0 || target->info.languages & 1U << demand->language) &&
+            demand->total_bytes <= target->info.memory_bytes &&
+            demand->largest_bytes <= target->info.max_buffer_bytes)
+            return target;
+    return NULL;
+}
+
+char *qn_demand_describe(const QnDemand *demand)
+{
+    const QnSelector *selector = &demand->selector;
+    const char *const fields[][2] = {
+        {"kind", selector->kind < 0 ? NULL : qn_kind_names[selector->kind]},
+        {"backend", selector->backend < 0 ? NULL : qn_backend_names[selector->backend]},
+        {"node", selector->node},
+        {"id", selector->id},
+        {"name", selector->name},
+        {"emulated", selector->emulated == true ? "true" : NULL},
+    };
+    GString *text = g_string_new("a device");
+    if (demand->language >= 0)
+        g_string_append_printf(text, " that runs %s", qn_languages[demand->language].name);
+    const char *joint = " with";
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (fields[i][1]) {
+            g_string_append_printf(text, "%s %s \"%s\"", joint, fields[i][0], fields[i][1]);
+            joint = " and";
+        }
+    }
+    return g_string_free(text, FALSE);
+}

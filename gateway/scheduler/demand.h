@@ -1,0 +1,27 @@
+/* What a job asks of a device, and whether a device can give it. Pure. */
+#pragma once
+
+#include "wire/message.h"
+
+/* A physical device, with each backend that reaches it. Plain data. */
+typedef struct {
+    const char *id, *node;
+    uint32_t first_target; /* the position of `targets` in the node's inventory */
+    uint32_t n_targets;
+    const QnTargetInfo *targets;
+} QnDeviceInventory;
+
+typedef struct {
+    QnSelector selector;
+    int language; /* negative without a program */
+    uint64_t total_bytes, largest_bytes;
+} QnDemand;
+
+/* It borrows from the job. */
+QnDemand qn_demand_of(const QnJob *job);
+
+/* The first of the device's backends that meets the demand, or NULL. */
+const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInventory *device);
+
+/* Such as `a device that runs opencl, with kind "gpu"`. The caller frees it. */
+char *qn_demand_describe(const QnDemand *demand);

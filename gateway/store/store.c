@@ -1,0 +1,372 @@
+#include "store/store.h"
+
+#include "folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+const char *const qn_state_names[QN_N_STATES + 1] = {"queued", "running", "succeeded", "failed", "cancelled"};
+
+/* A released format is never edited: a change is a new entry. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, state INTEGER NOT NULL, attempts INTEGER NOT NULL,"
+    "  losses INTEGER NOT NULL, summary TEXT NOT NULL, details TEXT);"
+    "CREATE INDEX jobs_by_state ON jobs (state, id) WHERE state != 2;"
+    "CREATE TABLE inputs (job INTEGER, name TEXT, size INTEGER NOT NULL, file TEXT, bytes BLOB,"
+    "  PRIMARY KEY (job, name)) WITHOUT ROWID;"
+    "CREATE INDEX inputs_by_file ON inputs (file) WHERE file IS NOT NULL;"
+    "CREATE TABLE arrays (job INTEGER, name TEXT, snapshot INTEGER, dtype TEXT NOT NULL, shape BLOB NOT NULL,"
+    "  file TEXT, bytes BLOB, PRIMARY KEY (job, snapshot, name)) WITHOUT ROWID;"
+    "CREATE INDEX arrays_by_file ON arrays (file) WHERE file IS NOT NULL;"
+    "CREATE TABLE events (job INTEGER, id INTEGER, type TEXT NOT NULL, data TEXT,"
+    "  PRIMARY KEY (job, id)) WITHOUT ROWID;"
+    "CREATE TABLE keys (first_job INTEGER PRIMARY KEY, n_jobs INTEGER NOT NULL, key TEXT NOT NULL UNIQUE,"
+    "  digest BLOB NOT NULL)",
+    NULL,
+};
+
+struct QnStore {
+    int lock_fd;
+    QnDatabase *database;
+    QnFiles *files;
+    GPtrArray *dropped; /* the names of files that have lost a row in this transaction */
+};
+
+static const char *text_at(QnQuery *query, int column)
+{
+    return (const char *)sqlite3_column_text(query, column);
+}
+
+static QnBytes bytes_at(QnQuery *query, int column, QnArena *arena)
+{
+    const void *data = sqlite3_column_blob(query, column);
+    size_t size = (size_t)sqlite3_column_bytes(query, column);
+    return (QnBytes){qn_arena_copy(arena, data, size), size};
+}
+
+/* From the columns `file` and `bytes`. */
+static QnExtent extent_at(const QnStore *store, QnQuery *query, int column, uint64_t size_bytes,
+                          QnArena *arena)
+{
+    if (text_at(query, column))
+        return (QnExtent){.blob = qn_arena_own(arena, qn_files_find(store->files, text_at(query, column)),
+                                               (GDestroyNotify)qn_blob_unref),
+                          .size_bytes = size_bytes};
+    QnBytes bytes = bytes_at(query, column + 1, arena);
+    return (QnExtent){.data = bytes.data, .size_bytes = bytes.size};
+}
+
+static const char *file_of(const QnExtent *extent)
+{
+    return extent->blob ? qn_files_name(extent->blob) : NULL;
+}
+
+static QnBytes bytes_of(const QnExtent *extent)
+{
+    return (QnBytes){extent->data, extent->blob ? 0 : extent->size_bytes};
+}
+
+/* Keeps in the list only the files that no row names. */
+static void keep_orphans(QnStore *store, GPtrArray *names)
+{
+    for (guint i = names->len; i-- > 0;) {
+        g_autoptr(QnQuery) query = qn_database_query(
+            store->database,
+            "SELECT 1 FROM inputs WHERE file = ?1 UNION ALL SELECT 1 FROM arrays WHERE file = ?1", "t",
+            names->pdata[i]);
+        if (qn_database_next(store->database, query) || !qn_database_check(store->database, NULL))
+            g_ptr_array_remove_index_fast(names, i);
+    }
+}
+
+typedef struct {
+    QnFiles *files;
+    GPtrArray *names;
+} Orphans;
+
+static void remove_orphans(const GError *error, void *context)
+{
+    g_autofree Orphans *orphans = context;
+    if (error)
+        g_ptr_array_set_size(orphans->names, 0);
+    qn_files_remove(orphans->files, orphans->names);
+}
+
+static void collect(QnStore *store)
+{
+    keep_orphans(store, store->dropped);
+    if (store->dropped->len == 0)
+        return;
+    qn_database_sync(store->database, true, remove_orphans,
+                     g_memdup2(&(Orphans){store->files, store->dropped}, sizeof(Orphans)));
+    store->dropped = g_ptr_array_new_with_free_func(g_free);
+}
+
+static bool sweep(QnStore *store, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(qn_files_folder(store->files), 0, error);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_ptr_array_add(store->dropped, g_strdup(name));
+    collect(store);
+    return listing;
+}
+
+/* The lock goes with the process, however that ends. */
+static bool lock(QnStore *store, const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "lock", NULL);
+    store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->lock_fd >= 0 && flock(store->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return qn_fail(error, QN_CONFLICT,
+                       "another gateway is using %s; stop it, or choose another --data folder", folder);
+    return qn_fail_errno(error, "cannot lock %s", path);
+}
+
+/* The gateway clears away whatever it does not know in its own subfolders, so it starts only afresh. */
+static bool check_unused(const char *folder, const char *database_path, GError **error)
+{
+    static const char *const own[] = {"files", "incoming", "cache"};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
+        g_autofree char *path = g_build_filename(folder, own[i], NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(database_path, G_FILE_TEST_EXISTS))
+            return qn_fail(error, QN_CONFLICT, "%s exists without %s; choose an empty --data folder", path,
+                           database_path);
+    }
+    return true;
+}
+
+QnStore *qn_store_open(const char *folder, GError **error)
+{
+    g_autoptr(QnStore) store = g_new0(QnStore, 1);
+    store->lock_fd = -1;
+    store->dropped = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *path = g_build_filename(folder, "quern.db", NULL);
+    if (!qn_folder_make(folder, error) || !lock(store, folder, error) || !check_unused(folder, path, error) ||
+        !(store->database = qn_database_open(path, migrations, error)) ||
+        !(store->files = qn_files_open(folder, error)) || !sweep(store, error))
+        return NULL;
+    return g_steal_pointer(&store);
+}
+
+void qn_store_close(QnStore *store)
+{
+    g_clear_pointer(&store->database, qn_database_close);
+    g_clear_pointer(&store->files, qn_files_close);
+    g_ptr_array_unref(store->dropped);
+    if (store->lock_fd >= 0)
+        close(store->lock_fd);
+    g_free(store);
+}
+
+QnFiles *qn_store_files(const QnStore *store)
+{
+    return store->files;
+}
+
+void qn_store_put_job(QnStore *store, const QnJobRow *row)
+{
+    qn_database_write(store->database, "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?)", "iiiitt",
+                      row->id, (int64_t)row->state, row->attempts, row->losses, row->summary, row->details);
+}
+
+void qn_store_put_input(QnStore *store, int64_t id, const QnUpload *input)
+{
+    qn_database_write(store->database, "INSERT INTO inputs VALUES (?, ?, ?, ?, ?)", "ititb", id, input->name,
+                      (int64_t)input->content.size_bytes, file_of(&input->content),
+                      bytes_of(&input->content));
+}
+
+void qn_store_put_array(QnStore *store, int64_t id, const char *name, int64_t index, const QnArray *array)
+{
+    QnBytes shape = {array->shape.dims, array->shape.n_dims * sizeof *array->shape.dims};
+    qn_database_write(store->database, "INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?, ?)",
+                      "ititbtb", id, name, index, qn_dtypes[array->dtype].name, shape, file_of(&array->bytes),
+                      bytes_of(&array->bytes));
+}
+
+void qn_store_put_event(QnStore *store, int64_t id, int64_t event_id, const char *type, const char *data)
+{
+    qn_database_write(store->database, "INSERT INTO events VALUES (?, ?, ?, ?)", "iitt", id, event_id, type,
+                      data);
+}
+
+void qn_store_put_key(QnStore *store, const char *key, const QnKeyRow *row)
+{
+    qn_database_write(store->database, "INSERT OR REPLACE INTO keys VALUES (?, ?, ?, ?)", "iitb",
+                      row->first_id, row->n_jobs, key, row->digest);
+}
+
+static void note_files(QnStore *store, const char *sql, int64_t id)
+{
+    g_autoptr(QnQuery) query = qn_database_query(store->database, sql, "i", id);
+    while (qn_database_next(store->database, query))
+        if (text_at(query, 0))
+            g_ptr_array_add(store->dropped, g_strdup(text_at(query, 0)));
+}
+
+void qn_store_drop_inputs(QnStore *store, int64_t id)
+{
+    note_files(store, "SELECT file FROM inputs WHERE job = ?", id);
+    qn_database_write(store->database, "DELETE FROM inputs WHERE job = ?", "i", id);
+}
+
+void qn_store_drop_arrays(QnStore *store, int64_t id)
+{
+    note_files(store, "SELECT file FROM arrays WHERE job = ?", id);
+    qn_database_write(store->database, "DELETE FROM arrays WHERE job = ?", "i", id);
+}
+
+void qn_store_drop_job(QnStore *store, int64_t id)
+{
+    qn_store_drop_inputs(store, id);
+    qn_store_drop_arrays(store, id);
+    qn_database_write(store->database, "DELETE FROM events WHERE job = ?", "i", id);
+    qn_database_write(store->database, "DELETE FROM jobs WHERE id = ?", "i", id);
+    qn_database_write(
+        store->database,
+        "DELETE FROM keys WHERE first_job = (SELECT max(first_job) FROM keys WHERE first_job <= ?)"
+        " AND NOT EXISTS (SELECT 1 FROM jobs WHERE id >= first_job AND id < first_job + n_jobs)",
+        "i", id);
+}
+
+bool qn_store_commit(QnStore *store, GError **error)
+{
+    bool ok = qn_database_commit(store->database, error);
+    collect(store);
+    return ok;
+}
+
+void qn_store_sync(QnStore *store, QnSynced callback, void *context)
+{
+    qn_database_sync(store->database, true, callback, context);
+}
+
+static bool find_row(QnStore *store, QnQuery *query, const char *what, GError **error)
+{
+    return qn_database_next(store->database, query) ||
+           (qn_database_check(store->database, error) &&
+            qn_fail(error, QN_NOT_FOUND, "there is no such %s", what));
+}
+
+static QnJobRow job_row(QnQuery *query, QnArena *arena)
+{
+    return (QnJobRow){sqlite3_column_int64(query, 0),          (QnState)sqlite3_column_int(query, 1),
+                      sqlite3_column_int64(query, 2),          sqlite3_column_int64(query, 3),
+                      qn_arena_text(arena, text_at(query, 4)), NULL};
+}
+
+#define JOB_COLUMNS "id, state, attempts, losses, summary"
+
+bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row, GError **error)
+{
+    g_autoptr(QnQuery) query =
+        qn_database_query(store->database, "SELECT " JOB_COLUMNS ", details FROM jobs WHERE id = ?", "i", id);
+    if (!find_row(store, query, "job", error))
+        return false;
+    *row = job_row(query, arena);
+    row->details = qn_arena_text(arena, text_at(query, 5));
+    return true;
+}
+
+bool qn_store_get_array(QnStore *store, int64_t id, const char *name, int64_t index, QnArena *arena,
+                        QnArray *array, GError **error)
+{
+    g_autoptr(QnQuery) query = qn_database_query(
+        store->database,
+        "SELECT dtype, shape, file, bytes FROM arrays WHERE job = ? AND snapshot = ? AND name = ?", "iit", id,
+        index, name);
+    if (!find_row(store, query, "array", error))
+        return false;
+    QnBytes shape = bytes_at(query, 1, arena);
+    *array = (QnArray){.dtype = qn_dtype_named(text_at(query, 0)),
+                       .shape.n_dims = MIN(shape.size / sizeof(uint64_t), QN_MAX_DIMS)};
+    memcpy(array->shape.dims, shape.data, array->shape.n_dims * sizeof(uint64_t));
+    array->bytes = extent_at(store, query, 2, qn_array_size_bytes(array), arena);
+    return (array->dtype && array->bytes.size_bytes == qn_array_size_bytes(array)) ||
+           qn_fail(error, QN_INTERNAL, "the stored array is damaged");
+}
+
+bool qn_store_get_inputs(QnStore *store, int64_t id, QnArena *arena, QnUploads *inputs, GError **error)
+{
+    g_autoptr(QnQuery) query = qn_database_query(
+        store->database, "SELECT name, size, file, bytes FROM inputs WHERE job = ?", "i", id);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QnUpload));
+    while (qn_database_next(store->database, query)) {
+        QnUpload input = {qn_arena_text(arena, text_at(query, 0)),
+                          extent_at(store, query, 2, sqlite3_column_int64(query, 1), arena)};
+        g_array_append_val(found, input);
+    }
+    *inputs = (QnUploads){found->len, qn_arena_copy(arena, found->data, found->len * sizeof(QnUpload))};
+    return qn_database_check(store->database, error);
+}
+
+bool qn_store_get_key(QnStore *store, const char *key, QnArena *arena, QnKeyRow *row, GError **error)
+{
+    g_autoptr(QnQuery) query = qn_database_query(
+        store->database, "SELECT first_job, n_jobs, digest FROM keys WHERE key = ?", "t", key);
+    if (!find_row(store, query, "key", error))
+        return false;
+    *row =
+        (QnKeyRow){sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1), bytes_at(query, 2, arena)};
+    return true;
+}
+
+int64_t qn_store_last_job_id(QnStore *store)
+{
+    g_autoptr(QnQuery) query = qn_database_query(store->database, "SELECT max(id) FROM jobs", "");
+    return qn_database_next(store->database, query) ? sqlite3_column_int64(query, 0) : 0;
+}
+
+int64_t qn_store_last_event_id(QnStore *store, int64_t id)
+{
+    g_autoptr(QnQuery) query =
+        qn_database_query(store->database, "SELECT max(id) FROM events WHERE job = ?", "i", id);
+    return qn_database_next(store->database, query) ? sqlite3_column_int64(query, 0) : 0;
+}
+
+bool qn_store_list_jobs(QnStore *store, int state, int64_t before_id, int64_t limit, QnArena *arena,
+                        GArray *rows, GError **error)
+{
+    /* Most jobs succeed. They are left out of the index, which saves a page in each of their commits. */
+    const char *sql = state < 0 || state == QN_SUCCEEDED
+                          ? "SELECT " JOB_COLUMNS
+                            " FROM jobs WHERE (?1 < 0 OR state = ?1) AND id < ? ORDER BY id DESC LIMIT ?"
+                          : "SELECT " JOB_COLUMNS
+                            " FROM jobs WHERE state != 2 AND state = ? AND id < ? ORDER BY id DESC LIMIT ?";
+    g_autoptr(QnQuery) query =
+        qn_database_query(store->database, sql, "iii", (int64_t)state, before_id, limit);
+    while (qn_database_next(store->database, query)) {
+        QnJobRow row = job_row(query, arena);
+        g_array_append_val(rows, row);
+    }
+    return qn_database_check(store->database, error);
+}
+
+const char **qn_store_list_outputs(QnStore *store, int64_t id, QnArena *arena)
+{
+    g_autoptr(QnQuery) query =
+        qn_database_query(store->database, "SELECT name FROM arrays WHERE job = ? AND snapshot = ?", "ii", id,
+                          (int64_t)QN_FINAL_INDEX);
+    const char **names = qn_arena_array(arena, const char *, QN_MAX_BUFFERS + 1);
+    for (int i = 0; i < QN_MAX_BUFFERS && qn_database_next(store->database, query); i++)
+        names[i] = qn_arena_text(arena, text_at(query, 0));
+    qn_database_check(store->database, NULL);
+    return names;
+}
+
+bool qn_store_visit_events(QnStore *store, int64_t id, int64_t after_id, QnEventVisitor visit, void *context,
+                           GError **error)
+{
+    g_autoptr(QnQuery) query = qn_database_query(
+        store->database, "SELECT id, type, data FROM events WHERE job = ? AND id > ? ORDER BY id", "ii", id,
+        after_id);
+    while (qn_database_next(store->database, query) &&
+           visit(sqlite3_column_int64(query, 0), text_at(query, 1), text_at(query, 2), context))
+        continue;
+    return qn_database_check(store->database, error);
+}
