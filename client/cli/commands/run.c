@@ -105,8 +105,10 @@ static bool watch_to_end(Watch *watch, GError **error)
     /* Whatever the end state: some failures leave outputs, and snapshots show how it came to one. */
     const char *folder = qn_interrupted() ? NULL : watch->folder;
     if (folder && (!save_arrays(watch, json_object_get(job->json, "outputs"), error) ||
-                   !save_arrays(watch, snapshots, error)))
+                   !save_arrays(watch, snapshots, error))) {
+        fprintf(stderr, "quern: not all is saved; `quern watch %s -o DIR` tries again\n", watch->id);
         return false;
+    }
     if (!watch->arguments->json)
         qn_report_outputs(job->json, folder);
     else if (watch->owns_job)

@@ -1,0 +1,547 @@
+"""Drives the `quern` client against a real gateway."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import select
+import signal
+import socket
+import socketserver
+import subprocess
+import sys
+import threading
+import unicodedata
+import urllib.parse
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, npy_bytes
+
+EXAMPLES = ROOT / "kernels/examples"
+SAXPY = EXAMPLES / "saxpy/saxpy.json"
+COMMANDS = ["run", "submit", "watch", "jobs", "show", "cancel", "nodes", "devices"]
+JOB_FAILED, REFUSED, TROUBLE = 1, 2, 3
+
+CHATTY_SOURCE = r"""
+#include <stdio.h>
+#include <unistd.h>
+void say(int line) { printf("line %d\n", line); }
+void shout(void) { printf("\033[2Jred\rover\n"); }
+void nap(int ms) { usleep(1000 * ms); }
+void hang(void) { for (;;) usleep(100000); }
+"""
+
+
+def chatty(*steps, **keys):
+    return {"program": {"language": "c", "source": CHATTY_SOURCE}, "steps": steps, **keys}
+
+
+def call(function, *args):
+    return {"kernel": function, "args": args}
+
+
+def constant(**keys):
+    return {"buffers": {"x": {"dtype": "int32", "data": [1, 2, 3]}}, "steps": [], "outputs": ["x"], **keys}
+
+
+ENDLESS = chatty(call("say", 1), call("hang"))
+SLOW_LOOP = chatty({"for": "i", "to": 20, "steps": [call("nap", 50)]})
+
+
+class Client:
+    """Runs `quern` in a folder of the test's own."""
+
+    def __init__(self, folder, url):
+        self.folder, self.started = folder, []
+        self.env = {**os.environ, "QUERN_URL": url, "QUERN_TOKEN": "", "TERM": "xterm", "no_proxy": "*"}
+
+    def write(self, path, content):
+        file = self.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, np.ndarray):
+            content = npy_bytes(content)
+        elif isinstance(content, dict):
+            content = json.dumps(content)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def start(self, *words, launcher=(), **streams):
+        """A dict among the words stands for a job file that holds it."""
+        words = [self.write("job.json", word) if isinstance(word, dict) else str(word) for word in words]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+        command = [*launcher, BUILD / "bin/quern", *words]
+        self.started.append(subprocess.Popen(command, cwd=self.folder, env=self.env, bufsize=0, **streams))
+        return self.started[-1]
+
+    def __call__(self, *words, status=0, **options):
+        return finish(self.start(*words, **options), status)
+
+    def json(self, *words, status=0):
+        return json.loads(self(*words, "--json", status=status).stdout)
+
+    def array(self, path):
+        return np.load(self.folder / path)
+
+    def files(self, folder):
+        return sorted(file.name for file in (self.folder / folder).iterdir())
+
+
+def finish(process, status=0):
+    stdout, stderr = ((text or b"").decode() for text in process.communicate(timeout=150))
+    assert process.returncode == status, stderr
+    return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+
+def read_until(stream, pattern):
+    """The match, once a running client has printed it."""
+    text = b""
+    while not (match := re.search(pattern, text.decode())):
+        assert select.select([stream], [], [], 60)[0], f"gave up waiting for {pattern} in {text}"
+        byte = stream.read(1)
+        assert byte, f"no {pattern} in {text}"
+        text += byte
+    return match
+
+
+@pytest.fixture
+def quern(gateway, tmp_path):
+    client = Client(tmp_path, gateway.url)
+    yield client
+    for process in client.started:
+        with process:
+            process.kill()
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands between the client and the gateway, and keeps what the client sends. Once, it halts an answer
+    just after the bytes `marker`, and breaks that connection as soon as `may_break` is set."""
+
+    def __init__(self, gateway):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port = urllib.parse.urlsplit(gateway.url).port
+        self.sent, self.marker = b"", None
+        self.halted, self.may_break = threading.Event(), threading.Event()
+
+    def finish_request(self, client, _):
+        with socket.create_connection(("127.0.0.1", self.port)) as server, contextlib.suppress(OSError):
+            answer = b""
+            while data := (source := select.select([client, server], [], [])[0][0]).recv(1 << 16):
+                if source is client:
+                    self.sent += data
+                    server.sendall(data)
+                    continue
+                answer += data
+                if self.marker and self.marker in answer:
+                    end = answer.index(self.marker) + len(self.marker)
+                    client.sendall(answer[len(answer) - len(data) : end])
+                    self.marker = None
+                    self.halted.set()
+                    self.may_break.wait()
+                    return
+                client.sendall(data)
+
+    def part_names(self):
+        return sorted(re.findall(r'form-data; name="([^"]*)"', self.sent.decode(errors="replace")))
+
+
+@pytest.fixture
+def relay(gateway, quern):
+    with Relay(gateway) as between:
+        threading.Thread(target=between.serve_forever, args=[0.01]).start()
+        quern.env["QUERN_URL"] = f"http://127.0.0.1:{between.server_address[1]}"
+        yield between
+        between.may_break.set()
+        for process in quern.started:
+            process.kill()
+        between.shutdown()
+
+
+# The command line
+
+
+def test_version_is_the_projects(quern):
+    version = re.search(r"project\(quern VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    assert quern("--version").stdout == f"quern {version}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_is_listed_and_has_help(quern, command):
+    assert re.search(rf"^  {command} ", quern("--help").stdout, re.MULTILINE)
+    text = quern(command, "--help").stdout
+    assert "--json" in text and f"Example:\n  quern {command} " in text
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "Usage: quern COMMAND"),
+        (["devcies"], 'did you mean "devices"?'),
+        (["run"], "JOB.json is missing"),
+        (["nodes", "all"], 'unexpected argument "all"'),
+        (["jobs", "-o", "here"], "see `quern jobs --help`"),
+        (["run", "absent.json"], "cannot read absent.json"),
+        (["run", SAXPY, "-p", "n"], 'expected -p NAME=VALUE, not "n"'),
+        (["run", SAXPY, "-i", "x=absent.npy"], "cannot read absent.npy"),
+        (["run", SAXPY, "-i", "x=."], "cannot read .: Is a directory"),
+        (["run", SAXPY, "-i", "xs=x.npy"], 'no buffer "xs"; did you mean "x"?'),
+        (["run", EXAMPLES / "heat/heat.json", "-p", "ronuds=5"], 'no param "ronuds"; did you mean "rounds"?'),
+        (["run", SAXPY, "-o", SAXPY / "results"], "cannot save outputs in"),
+        (
+            ["run", {"program": {"main": "absent.cl"}}],
+            "at /program/main: there is no program file ./absent.cl",
+        ),
+    ],
+)
+def test_mistake_is_explained_before_anything_is_sent(quern, relay, words, message):
+    assert message in quern(*words, status=REFUSED).stderr
+    assert relay.sent == b""
+
+
+def test_gateway_that_is_not_there_is_named(quern):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        quern.env["QUERN_URL"] = url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        for words in (["nodes"], ["run", SAXPY], ["watch", "any"]):
+            assert url in quern(*words, status=TROUBLE).stderr
+
+
+def test_token_comes_from_the_environment(quern, start_gateway):
+    token = "a-token-for-this-test"
+    own = start_gateway("--token-file", quern.folder / quern.write("token", token), token=token)
+    quern.env["QUERN_URL"] = own.url + "/"
+    refusal = quern("run", constant(), status=REFUSED).stderr
+    assert "unauthorized" in refusal and "QUERN_TOKEN" in refusal
+    quern.env["QUERN_TOKEN"] = token
+    quern("run", constant())
+    assert quern.array("x.npy").tolist() == [1, 2, 3]
+
+
+# Job files
+
+
+@pytest.mark.parametrize("job_file", sorted(EXAMPLES.glob("*/*.json")), ids=lambda file: file.stem)
+def test_example_runs_as_it_is(quern, gateway, job_file):
+    job = quern.json("run", job_file)
+    assert job["state"] == "succeeded"
+    assert quern.files(".") == sorted(f"{name}.npy" for name in json.loads(job_file.read_text())["outputs"])
+    for name in job["outputs"]:
+        np.testing.assert_array_equal(quern.array(f"{name}.npy"), gateway.output(job, name))
+
+
+def test_run_takes_inputs_and_params_and_saves_outputs(quern):
+    x = np.arange(1000, dtype=np.float32)
+    quern.write("x.npy", x)
+    ran = quern("run", SAXPY, "-i", "x=x.npy", "-p", "n=1000", "-p", "a=-n / 400", "-o", "new/results")
+    assert quern.files("new/results") == ["y.npy"]
+    np.testing.assert_array_equal(quern.array("new/results/y.npy"), 10 - 2.5 * x)
+    assert re.search(r"^y +float32 +\[1000\] +new/results/y.npy +\[10, 7.5, ", ran.stdout, re.MULTILINE)
+    assert re.search(r"job \S+ succeeded on local", ran.stderr)
+
+
+@pytest.mark.parametrize(
+    "buffer",
+    [
+        {},
+        {"data": [0, 0]},
+        {"fill": 1, "dtype": "uint8", "shape": [2]},
+        {"dtype": "uint8", "random": {"seed": 1, "low": 0, "high": 9}, "shape": [2]},
+        {"dtype": "uint8", "base64": "AAA="},
+    ],
+)
+def test_input_replaces_the_source_of_its_buffer(quern, buffer):
+    job = constant(name='"x": {"fill": 1}', buffers={"w": {"dtype": "int8", "data": [5]}, "x": buffer})
+    quern.write("job.json", json.dumps(job | {"outputs": ["w", "x"]}, indent=1))
+    quern("run", "job.json", "-i", "x=" + quern.write("a=b.npy", np.uint8([200, 100])))
+    assert quern.array("x.npy").tolist() == [200, 100]
+    assert quern.array("w.npy").tolist() == [5]
+
+
+def test_input_may_be_raw_bytes_from_a_pipe(quern):
+    process = quern.start("run", constant(), "-i", "x=/dev/stdin", stdin=subprocess.PIPE)
+    process.stdin.write(np.int32([7, -8]).tobytes())
+    finish(process)
+    assert quern.array("x.npy").tolist() == [7, -8]
+
+
+def test_large_arrays_are_never_whole_in_memory(quern):
+    x = np.arange(48 << 20, dtype=np.int32)
+    np.save(quern.folder / "big.npy", x)
+    # From a small process of its own, since a child's peak starts at its parent's size.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    ran = quern("run", constant(), "-i", "x=big.npy", launcher=[sys.executable, "-c", measure])
+    assert int(ran.stdout.split()[-1]) * 1024 < x.nbytes / 2
+    assert np.array_equal(quern.array("x.npy"), x)
+
+
+def test_numbers_reach_the_service_as_they_were_written(quern, relay):
+    numbers = "[-0, -0.0, 0.1, 1E+2, 9007199254740993, 0.1234567890123456789012345, 5e-324]"
+    quern.write(
+        "job.json",
+        '{"params": {"big": 1}, "steps": [], "outputs": ["whole"], "buffers": {'
+        f'"reals": {{"dtype": "float64", "data": {numbers}}}, "x": {{"fill": 1}},'
+        '"whole": {"dtype": "uint64", "shape": [1], "fill": "big"}}}',
+    )
+    quern.write("x.npy", np.zeros(1))
+    for big in (2**53 + 1, 2**64 - 1):
+        quern("run", "job.json", "-p", f"big={big}", "-i", "x=x.npy")
+        assert quern.array("whole.npy").tolist() == [big]
+    assert numbers.encode() in relay.sent
+
+
+def test_files_from_windows_work(quern):
+    job = constant(program={"main": "k.c"}, params={"n": 1}, steps=[call("put", "n", "x")])
+    files = {
+        "job.json": json.dumps(job, indent=2),
+        "k.c": '#include "k.h"\nvoid put(int n, int *x) { x[0] = n * SCALE; }\n',
+        "k.h": "#define SCALE 10\n",
+    }
+    for path, text in files.items():
+        quern.write(path, "\ufeff" + text.replace("\n", "\r\n"))
+    quern("run", "job.json", "-p", "n=4")
+    assert quern.array("x.npy").tolist() == [40, 2, 3]
+
+
+def test_bad_json_is_reported_with_file_line_and_column(quern):
+    quern.write("jobs/bad.json", '{\r\n  "steps": [],\r\n  "outputs": [1,]\r\n}')
+    assert "bad_json: jobs/bad.json:3:17: " in quern("run", "jobs/bad.json", status=REFUSED).stderr
+
+
+def test_includes_are_followed_and_nothing_else_is_sent(quern, relay):
+    files = {
+        "project/job/src/main.c": '#include <stddef.h>\n  #  include "near.h"\n#include <lib/far.h>\n'
+        '// #include "unused.h"\n#include "inline.h"\nint other(void);\n'
+        "void put(int *x) { x[0] = NEAR + UP + FAR + DEEP + INLINE + PLAIN + other(); }\n",
+        "project/job/other.c": '#include "src/near.h"\nint other(void) { return 1000000; }\n',
+        "project/job/src/near.h": '#pragma once\n#include "../../up.h"\n#define NEAR 1\n',
+        "project/up.h": '#pragma once\n#include "./up.h"\n#define UP 10\n',
+        "project/include/lib/far.h": '#include "deep.h"\n#define FAR 100\n',
+        "project/include/lib/deep.h": "#define DEEP 1000\n",
+        "project/job/plain": "#define PLAIN 100000\n",
+        "project/job/src/inline.h": "#error the job's own copy is to be used\n",
+        "project/job/src/unused.h": "",
+    }
+    for path, text in files.items():
+        quern.write(path, text)
+    program = {
+        "main": ["./src/main.c", "other.c"],
+        "include_dirs": ["../include"],
+        "files": {"src/inline.h": '#include "../plain"\n#define INLINE 10000\n'},
+    }
+    quern("run", quern.write("project/job/job.json", constant(program=program, steps=[call("put", "x")])))
+    assert quern.array("x.npy")[0] == 1111111
+    assert relay.part_names() == [
+        "../include/lib/deep.h",
+        "../include/lib/far.h",
+        "../up.h",
+        "./plain",
+        "job",
+        "other.c",
+        "src/main.c",
+        "src/near.h",
+    ]
+
+
+def test_file_that_a_macro_includes_can_be_sent_by_name(quern):
+    quern.write("k.c", '#define WHICH "k.h"\n#include WHICH\n')
+    quern.write("k.h", "void put(int *x) { x[0] = 9; }\n")
+    quern("run", constant(program={"main": "k.c"}, steps=[call("put", "x")]), "-f", "k.h")
+    assert quern.array("x.npy")[0] == 9
+
+
+# Errors
+
+
+def test_refusal_is_printed_with_code_detail_and_pointer(quern, gateway):
+    job = constant(outputs=["xs"])
+    problem = gateway.post(job).json()
+    ran = quern("run", job, status=REFUSED)
+    assert ran.stderr == f"quern: invalid_job at /outputs/0: {problem['detail']}\n"
+    assert ran.stdout == ""
+    assert quern.json("submit", job, status=REFUSED) == problem
+
+
+def test_failed_job_exits_with_its_error(quern):
+    job = chatty(call("say", 1), call("say", 1, 2))
+    error = quern.json("run", job, status=JOB_FAILED)["error"]
+    assert error["pointer"].startswith("/steps/1")
+    assert (
+        f"bad_argument at {error['pointer']}: {error['detail']}\n"
+        in quern("run", job, status=JOB_FAILED).stderr
+    )
+
+
+def test_compile_error_reads_as_the_compiler_printed_it(quern):
+    quern.write("src/k.c", "void put(int *x)\n{\n    x[0] = missing;\n}\n")
+    job = constant(program={"main": "src/k.c"}, steps=[call("put", "x")])
+    ran = quern("run", job, "--json", "-o", "results", status=JOB_FAILED)
+    assert ran.stderr.count(json.loads(ran.stdout)["error"]["detail"].rstrip()) == 1
+    assert re.search(r"^src/k.c:3:12: error: ", ran.stderr, re.MULTILINE)
+    assert quern.files("results") == []
+
+
+@pytest.mark.parametrize("command", ["show", "watch", "cancel"])
+def test_unknown_job_is_not_found(quern, command):
+    assert "quern: not_found" in quern(command, "no such job?", status=REFUSED).stderr
+
+
+# Following a job
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_log_comes_while_the_job_runs_and_an_interrupt_cancels_it(quern, gateway, number):
+    process = quern.start("run", ENDLESS)
+    job_id = read_until(process.stderr, r"job (\S+) is running")[1]
+    read_until(process.stdout, "line 1\n")
+    process.send_signal(number)
+    finish(process, -number)
+    assert gateway.wait({"id": job_id})["state"] == "cancelled"
+
+
+def test_interrupting_watch_leaves_the_job_running_until_it_is_cancelled(quern, gateway):
+    job_id = quern("submit", ENDLESS).stdout.strip()
+    leaving, staying = quern.start("watch", job_id), quern.start("watch", job_id)
+    read_until(leaving.stdout, "line 1\n")
+    leaving.send_signal(signal.SIGINT)
+    finish(leaving, -signal.SIGINT)
+    assert quern.json("show", job_id)["state"] == "running"
+
+    assert quern.json("cancel", job_id)["id"] == job_id
+    assert f"job {job_id} cancelled" in finish(staying, JOB_FAILED).stderr
+    assert quern("cancel", job_id).stdout == f"job {job_id} cancelled\n"
+
+
+def test_progress_is_plain_in_a_pipe(quern):
+    stderr = quern("run", SLOW_LOOP).stderr
+    assert re.search(r"^quern: /steps/0: round \d+ of 20$", stderr, re.MULTILINE)
+    assert "\r" not in stderr and "\033" not in stderr
+
+
+def test_progress_is_a_bar_on_a_terminal_and_is_erased(quern):
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
+        process = quern.start("run", SLOW_LOOP, stderr=stderr)
+        read_until(shown, r"\r/steps/0: round \d+ of 20 \[#+\.+\] \d+%")
+        read_until(shown, r"\r\033\[Kquern: job \S+ succeeded")
+        finish(process)
+
+
+def test_broken_stream_resumes_with_no_line_lost_or_repeated(quern, relay):
+    relay.marker = b"line 3"
+    relay.may_break.set()
+    ran = quern("run", chatty({"for": "i", "to": 6, "steps": [call("say", "i"), call("nap", 100)]}))
+    assert ran.stdout == "".join(f"line {i}\n" for i in range(6))
+    assert "reconnecting" in ran.stderr
+    assert b"Last-Event-ID: " in relay.sent
+
+
+def test_run_outlives_a_restart_of_the_gateway(quern, start_gateway):
+    own = start_gateway()
+    quern.env["QUERN_URL"] = own.url
+    blocker = own.submit(ENDLESS)
+    assert any(event.type == "log" for event in own.events(blocker))
+    process = quern.start("run", constant(device={"kind": "cpu"}))
+    read_until(process.stderr, "is queued")
+    own.stop()
+    read_until(process.stderr, "reconnecting")
+    own.start().request("POST", f"/jobs/{blocker['id']}/cancel")
+    finish(process)
+    assert quern.array("x.npy").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_download_that_stops_half_way_leaves_the_old_file(quern, relay, is_interrupted):
+    quern.write("results/x.npy", "from an earlier run")
+    relay.marker = b"\x93NUMPY"
+    process = quern.start("run", constant(), "-o", "results")
+    assert relay.halted.wait(60)
+    if is_interrupted:
+        process.send_signal(signal.SIGINT)
+    else:
+        relay.may_break.set()
+    assert "`quern watch " in finish(process, -signal.SIGINT if is_interrupted else TROUBLE).stderr
+    assert quern.files("results") == ["x.npy"]
+    assert (quern.folder / "results/x.npy").read_text() == "from an earlier run"
+
+
+def test_snapshots_are_saved_on_request(quern):
+    steps = [{"for": "i", "to": 3, "steps": [{"fill": "x", "value": "10 * i"}, {"emit": ["x"]}]}]
+    quern("run", constant(steps=steps), "--snapshots", "-o", "film")
+    assert quern.files("film") == ["x-0000.npy", "x-0001.npy", "x-0002.npy", "x.npy"]
+    assert [quern.array(f"film/x-000{i}.npy")[0] for i in range(3)] == [0, 10, 20]
+
+
+def test_watch_saves_outputs_only_when_given_a_folder(quern):
+    job_id = quern.json("submit", constant())["id"]
+    assert f"/jobs/{job_id}/outputs/x.npy" in quern("watch", job_id).stdout
+    assert quern.files(".") == ["job.json"]
+    quern("watch", job_id, "-o", "results")
+    assert quern.array("results/x.npy").tolist() == [1, 2, 3]
+
+
+def test_watch_prints_one_json_line_for_each_event(quern, gateway):
+    job = gateway.run(chatty(call("say", 1)))
+    lines = quern("watch", job["id"], "--json").stdout.splitlines()
+    expected = [{"id": event.id, "event": event.type, "data": event.data} for event in gateway.events(job)]
+    assert [json.loads(line) for line in lines] == expected
+
+
+# Lists and descriptions
+
+
+def test_show_describes_a_job(quern, gateway):
+    job = gateway.run(constant() | chatty(call("say", 7), name="seven"))
+    assert quern("show", job["id"], "--json").stdout.strip().encode() == (
+        gateway.request("GET", f"/jobs/{job['id']}").body.strip()
+    )
+    text = quern("show", job["id"]).stdout
+    for line in ("name +seven", "state +succeeded", f"device +{job['placement'][0]['device']} .*", "line 7"):
+        assert re.search(f"^{line}$", text, re.MULTILINE)
+    assert re.search(r"^x +int32 +\[3\] +/jobs/\S+ +\[1, 2, 3\]$", text, re.MULTILINE)
+
+
+def test_jobs_are_listed_newest_first_by_state_and_in_pages(quern, gateway):
+    older = gateway.run(constant())
+    failed = gateway.finish(chatty(call("say")))
+    newer = gateway.run(constant())
+
+    def listed(*words):
+        ran = quern("jobs", *words)
+        return [line.split()[0] for line in ran.stdout.splitlines()[1:]], ran.stderr
+
+    assert listed("--state", "failed", "--limit", 1)[0] == [failed["id"]]
+    ids, hint = listed("--limit", 2)
+    assert ids == [newer["id"], failed["id"]]
+    assert listed("--limit", 1, *hint.split()[-2:])[0] == [older["id"]]
+    assert quern.json("jobs", "--limit", 3) == gateway.get("/jobs?limit=3")
+
+
+def test_names_and_logs_cannot_garble_the_output(quern, gateway):
+    names = ["two\nlines\r\t", "\033[31mred\x9b\u202e", "宽" * 60, "w" * 200]
+    jobs = [gateway.run(chatty(call("shout"), name=name)) for name in names]
+    table = quern("jobs", "--limit", len(names)).stdout
+    header, *rows = table.splitlines()
+    cells = [row[header.index("NAME") :] for row in reversed(rows)]
+    assert cells == [r"two\x0alines\x0d\x09", r"\x1b[31mred\u009b\u202e", "宽" * 22 + "...", "w" * 45 + "..."]
+
+    for command in ("show", "watch"):
+        text = quern(command, jobs[1]["id"]).stdout
+        assert r"\x1b[2Jred\x0dover" in text
+        assert {letter for letter in text if unicodedata.category(letter).startswith("C")} == {"\n"}
+
+
+@pytest.mark.parametrize(
+    ("noun", "columns"), [("nodes", ["name", "host", "state"]), ("devices", ["id", "kind", "name"])]
+)
+def test_cluster_is_listed_in_columns(quern, gateway, noun, columns):
+    entries = gateway.get(f"/{noun}")[noun]
+    header, *rows = quern(noun).stdout.splitlines()
+    assert len(rows) == len(entries) >= 2
+    for row, entry, printed in zip(rows, entries, quern.json(noun)[noun], strict=True):
+        for column in columns:
+            assert row[header.index(column.upper()) :].startswith(entry[column])
+            assert printed[column] == entry[column]
