@@ -17,7 +17,7 @@ import urllib.parse
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT, npy_bytes
+from harness import BUILD, ROOT, npy_bytes, wait_until
 
 EXAMPLES = ROOT / "kernels/examples"
 SAXPY = EXAMPLES / "saxpy/saxpy.json"
@@ -46,7 +46,7 @@ def constant(**keys):
     return {"buffers": {"x": {"dtype": "int32", "data": [1, 2, 3]}}, "steps": [], "outputs": ["x"], **keys}
 
 
-ENDLESS = chatty(call("say", 1), call("hang"))
+ENDLESS = chatty(call("say", 1), call("hang"), timeout_s=120)
 SLOW_LOOP = chatty({"for": "i", "to": 20, "steps": [call("nap", 50)]})
 
 
@@ -116,13 +116,13 @@ def quern(gateway, tmp_path):
 
 class Relay(socketserver.ThreadingTCPServer):
     """Stands between the client and the gateway, and keeps what the client sends. Once, it halts an answer
-    just after the bytes `marker`, and breaks that connection as soon as `may_break` is set."""
+    just after the bytes `marker`, until `may_go_on` is set. Then it breaks that connection, or resumes."""
 
     def __init__(self, gateway):
         super().__init__(("127.0.0.1", 0), None)
         self.port = urllib.parse.urlsplit(gateway.url).port
-        self.sent, self.marker = b"", None
-        self.halted, self.may_break = threading.Event(), threading.Event()
+        self.sent, self.marker, self.will_break = b"", None, True
+        self.halted, self.may_go_on = threading.Event(), threading.Event()
 
     def finish_request(self, client, _):
         with socket.create_connection(("127.0.0.1", self.port)) as server, contextlib.suppress(OSError):
@@ -138,8 +138,10 @@ class Relay(socketserver.ThreadingTCPServer):
                     client.sendall(answer[len(answer) - len(data) : end])
                     self.marker = None
                     self.halted.set()
-                    self.may_break.wait()
-                    return
+                    self.may_go_on.wait()
+                    if self.will_break:
+                        return
+                    data = answer[end:]
                 client.sendall(data)
 
     def part_names(self):
@@ -152,7 +154,7 @@ def relay(gateway, quern):
         threading.Thread(target=between.serve_forever, args=[0.01]).start()
         quern.env["QUERN_URL"] = f"http://127.0.0.1:{between.server_address[1]}"
         yield between
-        between.may_break.set()
+        between.may_go_on.set()
         for process in quern.started:
             process.kill()
         between.shutdown()
@@ -402,6 +404,23 @@ def test_log_comes_while_the_job_runs_and_an_interrupt_cancels_it(quern, gateway
     assert gateway.wait({"id": job_id})["state"] == "cancelled"
 
 
+def test_repeated_interrupt_ends_a_client_that_gets_no_answer(quern, relay):
+    relay.marker = b"HTTP/1.1 202"
+    process = quern.start("run", constant())
+    assert relay.halted.wait(60)
+    wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll(), "the client to end")
+    finish(process, -signal.SIGINT)
+
+
+def test_interrupt_while_the_answer_is_on_its_way_still_cancels_the_job(quern, gateway, relay):
+    relay.marker, relay.will_break = b"HTTP/1.1 202", False
+    process = quern.start("run", ENDLESS, "--json")
+    assert relay.halted.wait(60)
+    process.send_signal(signal.SIGINT)
+    relay.may_go_on.set()
+    assert gateway.wait(json.loads(finish(process, -signal.SIGINT).stdout))["state"] == "cancelled"
+
+
 def test_interrupting_watch_leaves_the_job_running_until_it_is_cancelled(quern, gateway):
     job_id = quern("submit", ENDLESS).stdout.strip()
     leaving, staying = quern.start("watch", job_id), quern.start("watch", job_id)
@@ -432,7 +451,7 @@ def test_progress_is_a_bar_on_a_terminal_and_is_erased(quern):
 
 def test_broken_stream_resumes_with_no_line_lost_or_repeated(quern, relay):
     relay.marker = b"line 3"
-    relay.may_break.set()
+    relay.may_go_on.set()
     ran = quern("run", chatty({"for": "i", "to": 6, "steps": [call("say", "i"), call("nap", 100)]}))
     assert ran.stdout == "".join(f"line {i}\n" for i in range(6))
     assert "reconnecting" in ran.stderr
@@ -462,7 +481,7 @@ def test_download_that_stops_half_way_leaves_the_old_file(quern, relay, is_inter
     if is_interrupted:
         process.send_signal(signal.SIGINT)
     else:
-        relay.may_break.set()
+        relay.may_go_on.set()
     assert "`quern watch " in finish(process, -signal.SIGINT if is_interrupted else TROUBLE).stderr
     assert quern.files("results") == ["x.npy"]
     assert (quern.folder / "results/x.npy").read_text() == "from an earlier run"
