@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The comment that is sent after this long keeps proxies open, and finds clients that have gone. */
+/* The comment that is sent after this long keeps proxies open, and finds clients that were cut off. */
 enum { QUIET_S = 15, BLOCK_BYTES = 32 * 1024 };
 
 typedef struct {
@@ -68,7 +68,8 @@ static ssize_t read_events(void *context, uint64_t position G_GNUC_UNUSED, char 
         stream->sent_bytes += size;
         return (ssize_t)size;
     }
-    if (!qn_jobs_is_live(http->services.jobs, stream->id) || http->is_stopping)
+    if (!qn_jobs_is_live(http->services.jobs, stream->id) || http->is_stopping ||
+        stream->request->has_hung_up)
         return MHD_CONTENT_READER_END_OF_STREAM;
     qn_jobs_watch(http->services.jobs, stream->id, &stream->watch);
     stream->timer = g_timeout_add(QUIET_S * 1000, on_quiet, stream);

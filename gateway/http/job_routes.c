@@ -70,11 +70,20 @@ void qn_handle_get_job(QnRequest *request)
 /* It waits only for the end to be stored, not for the node. */
 void qn_handle_cancel(QnRequest *request)
 {
-    QnAnswer answer = {.range.count = 1, .wait_s = CANCEL_WAIT_S};
+    QnAnswer answer = {.range.count = 1, .wait_s = CANCEL_WAIT_S, .must_sync = true};
     if (!qn_request_job(request, &answer.range.first_id))
         return;
     qn_jobs_cancel(request->http->services.jobs, answer.range.first_id);
     qn_wait_and_answer(request, &answer);
+}
+
+static void on_deleted(const GError *error, void *request)
+{
+    if (error)
+        qn_reply_error(request, error);
+    else
+        qn_reply(request, MHD_HTTP_NO_CONTENT,
+                 MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
 }
 
 void qn_handle_delete(QnRequest *request)
@@ -84,8 +93,7 @@ void qn_handle_delete(QnRequest *request)
     if (!qn_request_job(request, &id))
         return;
     if (qn_jobs_delete(request->http->services.jobs, id, &error))
-        qn_reply(request, MHD_HTTP_NO_CONTENT,
-                 MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+        qn_store_sync(request->http->services.store, on_deleted, request);
     else
         qn_reply_error(request, error);
 }

@@ -37,7 +37,7 @@ void qn_request_resume(QnRequest *request)
     if (!request->is_suspended)
         return;
     request->is_suspended = false;
-    request->http->has_resumed = true;
+    request->http->must_run = true;
     MHD_resume_connection(request->connection);
 }
 

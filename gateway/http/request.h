@@ -29,7 +29,7 @@ typedef struct {
     QnServices services;
     struct QnBackground *background;
     GQueue requests;
-    bool has_resumed; /* the daemon must run again */
+    bool must_run; /* the daemon has work that no descriptor announces */
     bool is_stopping;
 } QnHttp;
 
@@ -41,7 +41,7 @@ struct QnRequest {
     const char *segments[3]; /* what the stars stood for */
     struct QnBody *body;
 
-    /* Set by a handler that waits without end: called when the server stops. */
+    /* Set by a handler that waits without end: called when the server stops or the client hangs up. */
     void (*hurry)(void *context);
     void *hurry_context;
 
@@ -50,7 +50,7 @@ struct QnRequest {
     struct MHD_Response *response;
     unsigned status;
     uint64_t discarded_bytes;
-    bool is_handled, is_suspended;
+    bool is_handled, is_suspended, has_hung_up;
 };
 
 /* Each is NULL if it was not sent. */

@@ -2,14 +2,17 @@
 
 #include "background.h"
 #include "http/body.h"
+#include "http/connections.h"
 #include "http/guard.h"
 #include "http/routes.h"
 
 #include <netdb.h>
+#include <poll.h>
 #include <unistd.h>
 
 enum {
-    MAX_CONNECTIONS = 16384,
+    SPARE_CONNECTIONS = 16, /* for those that are accepted before the idle ones they replace have closed */
+    HANG_UP_CHECK_MS = 1000,
     IDLE_TIMEOUT_S = 60,
     CONNECTION_BYTES = 128 * 1024, /* half of it is the size of an upload's reads */
     N_PARSER_THREADS = 4,
@@ -24,6 +27,8 @@ struct QnServer {
     const QnConfig *config;
     QnHttp http;
     struct MHD_Daemon *daemon;
+    QnConnections connections;
+    guint hang_up_timer;
     char *url;
 };
 
@@ -42,6 +47,7 @@ static QnRequest *begin(QnServer *server, struct MHD_Connection *connection, con
     *request =
         (QnRequest){.http = &server->http, .connection = connection, .arena = arena, .link.data = request};
     g_queue_push_tail_link(&server->http.requests, &request->link);
+    qn_connections_set_idle(&server->connections, connection, false);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) denial = NULL;
@@ -99,15 +105,48 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return MHD_YES;
 }
 
-static void on_completed(void *context, struct MHD_Connection *connection G_GNUC_UNUSED, void **slot,
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_RequestTerminationCode how G_GNUC_UNUSED)
 {
+    QnServer *server = context;
     QnRequest *request = g_steal_pointer(slot);
     if (!request)
         return;
-    g_queue_unlink(&((QnServer *)context)->http.requests, &request->link);
+    qn_connections_set_idle(&server->connections, connection, true);
+    g_queue_unlink(&server->http.requests, &request->link);
     g_clear_pointer(&request->response, MHD_destroy_response);
     qn_arena_free(request->arena);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    QnServer *server = context;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+        qn_connections_add(&server->connections, connection, slot);
+        return;
+    }
+    /* A daemon that was at its limit listens again only when it next runs. */
+    server->http.must_run |= server->connections.count > server->connections.limit;
+    qn_connections_remove(&server->connections, slot);
+}
+
+/* The daemon does not watch a suspended connection, and overlooks a hang-up that comes together with some of
+ * a body. Looking now and then costs a short request nothing. */
+static gboolean check_hang_ups(void *context)
+{
+    for (GList *link = ((QnServer *)context)->http.requests.head; link; link = link->next) {
+        QnRequest *request = link->data;
+        struct pollfd peer = {.fd = qn_connection_fd(request->connection), .events = POLLRDHUP};
+        if (poll(&peer, 1, 0) != 1)
+            continue;
+        request->has_hung_up = true;
+        if (request->hurry)
+            request->hurry(request->hurry_context);
+        else if (!request->is_handled)
+            shutdown(peer.fd, SHUT_RD); /* it discards nothing, and has the daemon read on to the end */
+    }
+    return G_SOURCE_CONTINUE;
 }
 
 static gboolean prepare(GSource *source, int *timeout_ms)
@@ -115,7 +154,7 @@ static gboolean prepare(GSource *source, int *timeout_ms)
     QnServer *server = (QnServer *)source;
     MHD_UNSIGNED_LONG_LONG due_ms;
     *timeout_ms = MHD_get_timeout(server->daemon, &due_ms) == MHD_YES ? (int)MIN(due_ms, INT_MAX) : -1;
-    return *timeout_ms == 0 || server->http.has_resumed;
+    return *timeout_ms == 0 || server->http.must_run;
 }
 
 static gboolean check(GSource *source)
@@ -126,7 +165,7 @@ static gboolean check(GSource *source)
 static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
     QnServer *server = (QnServer *)source;
-    server->http.has_resumed = false;
+    server->http.must_run = false;
     MHD_run(server->daemon);
     return G_SOURCE_CONTINUE;
 }
@@ -182,11 +221,13 @@ QnServer *qn_server_start(const QnConfig *config, const QnServices *services, GE
     if (fd < 0)
         return NULL;
     QnServer *server = (QnServer *)g_source_new(&functions, sizeof *server);
+    server->connections = qn_connections_init();
     // clang-format off
     server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_CONNECTION_LIMIT, server->connections.limit + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_END);
@@ -203,6 +244,7 @@ QnServer *qn_server_start(const QnConfig *config, const QnServices *services, GE
                              .events = G_IO_IN};
     g_source_add_poll(&server->source, &server->poll);
     g_source_attach(&server->source, NULL);
+    server->hang_up_timer = g_timeout_add(HANG_UP_CHECK_MS, check_hang_ups, server);
     return server;
 }
 
@@ -228,7 +270,7 @@ static bool any_waits(const QnServer *server)
     for (const GList *link = server->http.requests.head; link; link = link->next)
         if (((const QnRequest *)link->data)->is_suspended)
             return true;
-    return server->http.has_resumed;
+    return server->http.must_run;
 }
 
 static gboolean on_farewell_over(void *context)
@@ -243,6 +285,7 @@ void qn_server_free(QnServer *server)
     while (any_waits(server) || (timer && server->http.requests.length > 0))
         g_main_context_iteration(NULL, TRUE);
     g_clear_handle_id(&timer, g_source_remove);
+    g_source_remove(server->hang_up_timer);
     g_source_destroy(&server->source);
     MHD_stop_daemon(server->daemon);
     g_free(server->url);

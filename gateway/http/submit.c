@@ -3,11 +3,12 @@
 #include "http/body.h"
 #include "http/routes.h"
 #include "http/wait.h"
+#include "jobs/admission.h"
 #include "jobs/dry_run.h"
 
 #include <string.h>
 
-enum { MAX_KEY_BYTES = 255 };
+enum { MAX_KEY_BYTES = 255, HOLD_MS = 20, MAX_HOLDS = 250 };
 
 typedef struct {
     QnRequest *request;
@@ -15,6 +16,7 @@ typedef struct {
     const char *key;
     double wait_s;
     bool dry_run;
+    int n_holds;
     QnSubmission submission;
     GError *error;
 } Submit;
@@ -54,11 +56,34 @@ static void on_dry_run_done(const char *answer, const GError *error, void *reque
         qn_reply_json_text(request, MHD_HTTP_OK, g_string_new(answer));
 }
 
+/* Health is good once one node is up, a moment before the others are. A job that only they could run is held
+ * for that moment, so that it is refused if they cannot, and not left to wait for ever. */
+static bool should_hold(Submit *submit)
+{
+    const QnHttp *http = submit->request->http;
+    for (guint i = 0; !submit->error && !http->is_stopping && i < submit->submission.records->len; i++)
+        if (qn_admission_is_in_doubt(http->services.cluster, submit->submission.records->pdata[i]))
+            return submit->n_holds++ < MAX_HOLDS;
+    return false;
+}
+
+static void on_parsed(void *data);
+
+static gboolean on_hold_over(void *submit)
+{
+    on_parsed(submit);
+    return G_SOURCE_REMOVE;
+}
+
 static void on_parsed(void *data)
 {
     Submit *submit = data;
     QnRequest *request = submit->request;
     const QnServices *services = &request->http->services;
+    if (should_hold(submit)) {
+        g_timeout_add(HOLD_MS, on_hold_over, submit);
+        return;
+    }
     QnAnswer answer = {.is_array = submit->submission.is_array,
                        .wait_s = submit->wait_s,
                        .is_submission = true,

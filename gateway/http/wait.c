@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* A client that hangs up while it waits goes unnoticed, so no wait is for ever. */
+/* A client that is cut off while it waits goes unnoticed, so no wait is for ever. */
 enum { MAX_WAIT_S = 86400 };
 
 typedef struct {
@@ -36,6 +36,11 @@ static bool all_have_ended(Wait *wait)
     return wait->n_ended == range->count;
 }
 
+static bool is_accepted(Wait *wait)
+{
+    return wait->answer.is_submission && (wait->answer.wait_s == 0 || !all_have_ended(wait));
+}
+
 /* In an array, a job that has been deleted meanwhile is null. */
 static bool append_jobs(const Wait *wait, GString *text, GError **error)
 {
@@ -65,8 +70,8 @@ static void reply(const GError *fault, void *context)
         qn_reply_error(wait->request, fault ? fault : error);
         return;
     }
-    bool is_accepted = wait->answer.is_submission && (wait->answer.wait_s == 0 || !all_have_ended(wait));
-    qn_reply_json_text(wait->request, is_accepted ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, g_steal_pointer(&text));
+    qn_reply_json_text(wait->request, is_accepted(wait) ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK,
+                       g_steal_pointer(&text));
     if (wait->answer.is_submission && !wait->answer.is_array) {
         char location[sizeof "/jobs/" + QN_JOB_ID_BYTES] = "/jobs/";
         qn_job_id_format(wait->answer.range.first_id, location + strlen(location));
@@ -80,9 +85,8 @@ static void stop_waiting(Wait *wait, const GError *fault)
     qn_jobs_unwatch(&wait->watch);
     g_clear_handle_id(&wait->timer, g_source_remove);
     const QnAnswer *answer = &wait->answer;
-    if (!fault && answer->is_submission &&
-        (answer->must_sync || answer->wait_s == 0 || !all_have_ended(wait)))
-        qn_jobs_secure(wait->jobs, reply, wait);
+    if (!fault && (answer->must_sync || is_accepted(wait)))
+        qn_jobs_secure(wait->jobs, answer->range.first_id, reply, wait);
     else
         reply(fault, wait);
 }

@@ -8,7 +8,7 @@ typedef struct {
     bool is_array;
     double wait_s;
     bool is_submission; /* a job that has not ended is answered 202, once it is on disk */
-    bool must_sync;     /* even if they have ended */
+    bool must_sync;     /* any other answer waits for the disk too */
 } QnAnswer;
 
 /* The `wait` parameter; 0 if there is none. */

@@ -57,3 +57,18 @@ bool qn_admission_check(const QnCluster *cluster, const QnRecord *record, GError
         return qn_job_fits(record->job, roomiest->info.memory_bytes, roomiest->info.max_buffer_bytes, error);
     return !any_known || refuse(nodes, record, error);
 }
+
+bool qn_admission_is_in_doubt(const QnCluster *cluster, const QnRecord *record)
+{
+    const GPtrArray *nodes = qn_cluster_nodes(cluster);
+    bool any_known = false, any_awaited = false;
+    for (guint i = 0; i < nodes->len; i++) {
+        const QnNode *node = nodes->pdata[i];
+        any_known |= node->n_devices > 0;
+        any_awaited |= !node->arena && node->state == QN_NODE_STARTING;
+        for (uint32_t j = 0; j < node->n_devices; j++)
+            if (qn_demand_match(&record->want.demand, &node->devices[j].inventory))
+                return false;
+    }
+    return any_known && any_awaited;
+}

@@ -8,3 +8,5 @@
  * none of those is large enough. A node that has not yet said what it has is given the benefit of the doubt
  * while it is starting, or while no other has. */
 bool qn_admission_check(const QnCluster *cluster, const QnRecord *record, GError **error);
+/* Whether some nodes have said what they have, none of that suits the job, and others are about to say. */
+bool qn_admission_is_in_doubt(const QnCluster *cluster, const QnRecord *record);

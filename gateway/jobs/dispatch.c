@@ -215,8 +215,10 @@ static void on_message(const QnMessage *message, void *context)
 
 static void on_device(const QnNodeDevice *device, bool is_open, void *context)
 {
-    step(context, (QnEvent){.kind = is_open ? QN_EVENT_DEVICE_OPENED : QN_EVENT_DEVICE_CLOSED,
-                            .device = &device->inventory});
+    QnDispatch *dispatch = context;
+    step(dispatch, (QnEvent){.kind = is_open && !dispatch->is_stopping ? QN_EVENT_DEVICE_OPENED
+                                                                       : QN_EVENT_DEVICE_CLOSED,
+                             .device = &device->inventory});
 }
 
 QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
@@ -235,12 +237,22 @@ QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
 void qn_dispatch_stop(QnDispatch *dispatch)
 {
     dispatch->is_stopping = true;
+    const GPtrArray *nodes = qn_cluster_nodes(dispatch->cluster);
+    for (guint i = 0; i < nodes->len; i++) {
+        const QnNode *node = nodes->pdata[i];
+        for (uint32_t j = 0; j < node->n_devices; j++)
+            on_device(&node->devices[j], false, dispatch);
+    }
+}
+
+void qn_dispatch_settle(QnDispatch *dispatch)
+{
+    while (dispatch->n_syncing > 0)
+        g_main_context_iteration(NULL, TRUE);
 }
 
 void qn_dispatch_free(QnDispatch *dispatch)
 {
-    while (dispatch->n_syncing > 0)
-        g_main_context_iteration(NULL, TRUE);
     qn_placer_free(dispatch->placer);
     g_free(dispatch);
 }

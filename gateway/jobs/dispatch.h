@@ -10,9 +10,10 @@ typedef struct QnDispatch QnDispatch;
 /* `on_change` is told of each record that has something new to save, and whether that should not wait. */
 QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context);
-/* Jobs on nodes that are lost from now on are left as they are, for the next gateway. */
+/* Sends no more jobs. Those on nodes that are lost from now on are left as they are, for the next gateway. */
 void qn_dispatch_stop(QnDispatch *dispatch);
 /* Runs the main loop until the files that are being synced have been. */
+void qn_dispatch_settle(QnDispatch *dispatch);
 void qn_dispatch_free(QnDispatch *dispatch);
 
 /* See qn_placer_preview. */
@@ -22,5 +23,5 @@ char *qn_dispatch_explain(const QnDispatch *dispatch, const QnRecord *record);
 
 /* The record lives until it has ended. */
 void qn_dispatch_add(QnDispatch *dispatch, QnRecord *record);
-/* Ends a job that has not ended, wherever it is. */
+/* Ends a job wherever it is. An end that has not been stored is replaced. */
 void qn_dispatch_end(QnDispatch *dispatch, QnRecord *record, QnState state, const QnResult *result);

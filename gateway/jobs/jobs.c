@@ -7,9 +7,9 @@
 
 enum {
     LAZY_SAVE_MS = 50, /* a job that ends sooner is written once, whole */
-    RETRY_SAVE_MS = 1000,
+    RETRY_SAVE_MS = 250,
     RECOVERY_PAGE = 1000,
-    /* Events that were streamed and then lost to a power cut had ids below the next multiple of this. */
+    /* Events that were streamed and then lost to a power cut were far fewer than this. */
     EVENT_ID_GAP = 1000000,
 };
 
@@ -19,6 +19,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
+    int64_t id;
     QnSynced callback;
     void *context;
 } Securing;
@@ -127,8 +128,25 @@ static void after_commit(QnJobs *jobs, Entry *entry, const GError *error)
     }
 }
 
+/* What is left of a full disk is for the ends of jobs, not for their arrays. */
+static void shed_arrays(QnJobs *jobs, const GError *error)
+{
+    for (guint i = 0; i < jobs->dirty->len; i++) {
+        QnRecord *record = jobs->dirty->pdata[i];
+        if (record->arrays->len == 0)
+            continue;
+        qn_record_shed_arrays(record);
+        QnResult result = qn_result_of_error(error);
+        if (record->end_state <= QN_SUCCEEDED)
+            qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
+    }
+}
+
 static bool commit(QnJobs *jobs, GError **error)
 {
+    g_autoptr(GError) shortage = NULL;
+    if (!qn_store_check_room(jobs->store, &shortage))
+        shed_arrays(jobs, shortage);
     g_autoptr(GPtrArray) dirty = jobs->dirty;
     g_autoptr(GArray) securing = g_steal_pointer(&jobs->securing);
     jobs->dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref);
@@ -147,7 +165,7 @@ static bool commit(QnJobs *jobs, GError **error)
     }
     for (guint i = 0; securing && i < securing->len; i++) {
         const Securing *waiter = &g_array_index(securing, Securing, i);
-        if (fault)
+        if (fault && !qn_jobs_exists(jobs, waiter->id, NULL))
             waiter->callback(fault, waiter->context);
         else
             qn_store_sync(jobs->store, waiter->callback, waiter->context);
@@ -163,11 +181,11 @@ void qn_jobs_flush(QnJobs *jobs)
         commit(jobs, NULL);
 }
 
-void qn_jobs_secure(QnJobs *jobs, QnSynced callback, void *context)
+void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
 {
     if (!jobs->securing)
         jobs->securing = g_array_new(FALSE, FALSE, sizeof(Securing));
-    g_array_append_vals(jobs->securing, &(Securing){callback, context}, 1);
+    g_array_append_vals(jobs->securing, &(Securing){id, callback, context}, 1);
     schedule_save(jobs, true);
 }
 
@@ -202,7 +220,7 @@ static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
     record->state = row->state;
     record->attempts = row->attempts;
     record->losses = row->losses;
-    record->last_event_id = (qn_store_last_event_id(jobs->store, row->id) / EVENT_ID_GAP + 1) * EVENT_ID_GAP;
+    record->last_event_id = qn_store_last_event_id(jobs->store, row->id) + EVENT_ID_GAP;
     record->is_stored = true;
     record->has_stored_arrays = record->has_stale_arrays = row->attempts > 0;
     launch(jobs, record, fault);
@@ -239,8 +257,9 @@ QnJobs *qn_jobs_new(QnStore *store, QnCluster *cluster, GError **error)
 
 void qn_jobs_free(QnJobs *jobs)
 {
-    qn_dispatch_free(jobs->dispatch);
+    qn_dispatch_settle(jobs->dispatch);
     qn_jobs_flush(jobs);
+    qn_dispatch_free(jobs->dispatch);
     g_clear_handle_id(&jobs->urgent_save, g_source_remove);
     g_clear_handle_id(&jobs->lazy_save, g_source_remove);
     g_ptr_array_unref(jobs->dirty);
@@ -287,7 +306,12 @@ static bool admit(const QnJobs *jobs, const QnSubmission *submission, GError **e
     return true;
 }
 
-bool qn_jobs_accept(QnJobs *jobs, const QnSubmission *submission, const char *key, QnJobRange *range,
+static int most_urgent_first(const void *a, const void *b)
+{
+    return qn_want_compare(&(*(QnRecord *const *)a)->want, &(*(QnRecord *const *)b)->want);
+}
+
+bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJobRange *range,
                     GError **error)
 {
     *range = (QnJobRange){0};
@@ -295,17 +319,20 @@ bool qn_jobs_accept(QnJobs *jobs, const QnSubmission *submission, const char *ke
         return false;
     if (range->first_id)
         return true;
-    if (!admit(jobs, submission, error))
+    if (!qn_store_check_room(jobs->store, error) || !admit(jobs, submission, error))
         return false;
 
     int64_t now_us = g_get_real_time();
     *range =
         (QnJobRange){MAX(now_us - submission->records->len, jobs->last_id) + 1, submission->records->len};
     jobs->last_id = range->first_id + range->count - 1;
+    for (guint i = 0; i < submission->records->len; i++)
+        ((QnRecord *)submission->records->pdata[i])->want.id = range->first_id + i;
+    /* The first to be launched take the devices that are free. */
+    g_ptr_array_sort(submission->records, most_urgent_first);
     for (guint i = 0; i < submission->records->len; i++) {
         QnRecord *record = qn_record_ref(submission->records->pdata[i]);
         GError *fault = NULL;
-        record->want.id = range->first_id + i;
         qn_admission_check(jobs->cluster, record, &fault);
         launch(jobs, record, fault);
     }
@@ -367,13 +394,17 @@ void qn_jobs_cancel(QnJobs *jobs, int64_t id)
         qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
 }
 
-/* In a commit of its own, which can succeed on a full disk where others' writes do not. */
+static bool drop(QnJobs *jobs, int64_t id, GError **error)
+{
+    qn_store_drop_job(jobs->store, id);
+    return qn_store_commit(jobs->store, error);
+}
+
+/* In a commit of its own, which can succeed on a full disk where others' writes do not: if not at first, then
+ * in the room that the store makes after a failure. */
 bool qn_jobs_delete(QnJobs *jobs, int64_t id, GError **error)
 {
-    if (!qn_jobs_exists(jobs, id, error))
-        return false;
-    qn_store_drop_job(jobs->store, id);
-    if (!qn_store_commit(jobs->store, error))
+    if (!qn_jobs_exists(jobs, id, error) || !(drop(jobs, id, NULL) || drop(jobs, id, error)))
         return false;
     Entry *entry = find(jobs, id);
     if (entry)

@@ -21,11 +21,11 @@ typedef struct {
 } QnJobRange;
 
 /* Accepts all of a submission or none. If `key` has been used for the same request, gives that one's jobs.
- * They are not yet safe: see qn_jobs_secure. */
-bool qn_jobs_accept(QnJobs *jobs, const QnSubmission *submission, const char *key, QnJobRange *range,
+ * They are not yet safe: see qn_jobs_secure. The records may be left in another order. */
+bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJobRange *range,
                     GError **error);
-/* Calls back, later, when all that has happened so far is on disk. */
-void qn_jobs_secure(QnJobs *jobs, QnSynced callback, void *context);
+/* Calls back, later, when the job is on disk, with those that were accepted together with it. */
+void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context);
 /* Commits now all that has happened so far, so that the store can be read. */
 void qn_jobs_flush(QnJobs *jobs);
 

@@ -147,6 +147,14 @@ void qn_record_end(QnRecord *record, QnState state, const QnResult *result)
             g_ptr_array_remove_index(record->arrays, i);
 }
 
+void qn_record_shed_arrays(QnRecord *record)
+{
+    g_ptr_array_set_size(record->arrays, 0);
+    for (guint i = record->events->len; i-- > 0;)
+        if (g_str_equal(g_array_index(record->events, QnRecordEvent, i).type, "output"))
+            g_array_remove_index(record->events, i);
+}
+
 bool qn_record_is_complete(const QnRecord *record)
 {
     return qn_record_has_ended(record) && record->n_unsynced == 0;

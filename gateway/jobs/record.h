@@ -84,6 +84,9 @@ void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *ar
 /* Copies the result. Only a job that succeeds keeps its outputs. */
 void qn_record_end(QnRecord *record, QnState state, const QnResult *result);
 
+/* Gives up the arrays that have not been saved, with their events. */
+void qn_record_shed_arrays(QnRecord *record);
+
 /* Whether the next save is its last. */
 bool qn_record_is_complete(const QnRecord *record);
 /* Writes what has not been saved; then, if the commit succeeds, call qn_record_saved. */

@@ -21,7 +21,7 @@ struct QnPlacer {
     GHashTable *lines;
 };
 
-static int compare_wants(const void *a, const void *b)
+int qn_want_compare(const void *a, const void *b)
 {
     const QnWant *first = a, *second = b;
     if (first->priority != second->priority)
@@ -76,7 +76,7 @@ static void enqueue(QnPlacer *placer, const QnWant *want)
     Line *line = g_hash_table_lookup(placer->lines, &want->demand);
     if (!line) {
         line = g_new0(Line, 1);
-        *line = (Line){want->demand, g_tree_new(compare_wants)};
+        *line = (Line){want->demand, g_tree_new(qn_want_compare)};
         line->demand.selector.node = g_strdup(want->demand.selector.node);
         line->demand.selector.id = g_strdup(want->demand.selector.id);
         line->demand.selector.name = g_strdup(want->demand.selector.name);
@@ -147,7 +147,7 @@ static void offer_station(QnPlacer *placer, Station *station, GArray *actions)
          g_hash_table_iter_next(&iterator, NULL, (void **)&line);) {
         const QnWant *first = g_tree_node_key(g_tree_node_first(line->wants));
         const QnTargetInfo *target = qn_demand_match(&line->demand, station->device);
-        if (target && (!best.want || compare_wants(first, best.want) < 0))
+        if (target && (!best.want || qn_want_compare(first, best.want) < 0))
             best = (QnAction){first, station->device, target};
     }
     if (!best.want)

@@ -12,6 +12,9 @@ typedef struct {
     QnDemand demand;
 } QnWant;
 
+/* Negative if the first QnWant goes before the second. */
+int qn_want_compare(const void *a, const void *b);
+
 typedef enum {
     QN_EVENT_JOB_READY,     /* `want` stays valid until it is placed or withdrawn */
     QN_EVENT_JOB_WITHDRAWN, /* one that is still waiting */

@@ -31,7 +31,7 @@ struct QnDatabase {
     bool is_wanted_at_once;
     GArray *syncing; /* for the one under way, if there is one */
     GError *sync_error;
-    int log_fd, folder_fd;
+    int log_fd;
 
     QnBackground *checkpointer;
     sqlite3 *checkpoint_connection;
@@ -44,7 +44,8 @@ static bool succeeded(QnDatabase *database, int status)
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
         return true;
     int cause = sqlite3_system_errno(database->connection);
-    bool is_full = status == SQLITE_FULL || (status == SQLITE_IOERR && (cause == EFBIG || cause == EDQUOT));
+    bool is_full = status == SQLITE_FULL ||
+                   (status == SQLITE_IOERR && (cause == ENOSPC || cause == EFBIG || cause == EDQUOT));
     if (!database->fault)
         qn_fail(&database->fault, is_full ? QN_NO_SPACE : QN_INTERNAL, "the job database failed: %s",
                 sqlite3_errmsg(database->connection));
@@ -162,12 +163,12 @@ static void schedule_sync(QnDatabase *database)
     }
 }
 
-void qn_database_sync(QnDatabase *database, bool at_once, QnSynced callback, void *context)
+void qn_database_sync(QnDatabase *database, QnSynced callback, void *context)
 {
     if (!database->waiting)
         database->waiting = g_array_new(FALSE, FALSE, sizeof(Waiter));
     g_array_append_vals(database->waiting, &(Waiter){callback, context}, 1);
-    database->is_wanted_at_once |= at_once;
+    database->is_wanted_at_once = true;
     schedule_sync(database);
 }
 
@@ -215,6 +216,16 @@ static int64_t read_pragma(QnDatabase *database, const char *sql)
     return qn_database_next(database, query) ? sqlite3_column_int64(query, 0) : 0;
 }
 
+void qn_database_checkpoint(QnDatabase *database)
+{
+    sqlite3_wal_checkpoint(database->connection, NULL);
+}
+
+int64_t qn_database_free_bytes(QnDatabase *database)
+{
+    return read_pragma(database, "PRAGMA freelist_count") * read_pragma(database, "PRAGMA page_size");
+}
+
 static bool run_script(QnDatabase *database, const char *sql, GError **error)
 {
     succeeded(database, sqlite3_exec(database->connection, sql, NULL, NULL, NULL));
@@ -257,11 +268,9 @@ static bool prepare_syncing(QnDatabase *database, const char *path, GError **err
                      NULL) != SQLITE_OK)
         return qn_fail(error, QN_INTERNAL, "%s", sqlite3_errmsg(database->checkpoint_connection));
     const char *log_path = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
-    g_autofree char *folder = g_path_get_dirname(log_path);
     database->log_fd = open(log_path, O_RDONLY | O_CLOEXEC);
-    database->folder_fd = open(folder, O_RDONLY | O_CLOEXEC);
-    if (database->log_fd < 0 || database->folder_fd < 0 || fsync(database->folder_fd) != 0)
-        return qn_fail_errno(error, "cannot sync %s", log_path);
+    if (database->log_fd < 0)
+        return qn_fail_errno(error, "cannot open %s", log_path);
     sqlite3_wal_hook(database->connection, on_commit, database);
     return true;
 }
@@ -277,7 +286,7 @@ QnDatabase *qn_database_open(const char *path, const char *const *migrations, GE
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     database->syncer = qn_background_new(1);
     database->checkpointer = qn_background_new(1);
-    database->log_fd = database->folder_fd = -1;
+    database->log_fd = -1;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     succeeded(database,
               sqlite3_open_v2(path, &database->connection,
@@ -301,8 +310,8 @@ void qn_database_close(QnDatabase *database)
     g_hash_table_unref(database->statements);
     sqlite3_close(database->checkpoint_connection);
     sqlite3_close(database->connection);
-    close(database->log_fd);
-    close(database->folder_fd);
+    if (database->log_fd >= 0)
+        close(database->log_fd);
     g_clear_error(&database->fault);
     g_free(database);
 }

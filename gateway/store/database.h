@@ -10,7 +10,8 @@
 
 typedef struct QnDatabase QnDatabase;
 
-/* `migrations[v]` takes format v to v + 1, and the list ends with NULL. A newer format is refused. */
+/* `migrations[v]` takes format v to v + 1, and the list ends with NULL. A newer format is refused. The
+ * caller syncs the folder. */
 QnDatabase *qn_database_open(const char *path, const char *const *migrations, GError **error);
 /* Syncs first. */
 void qn_database_close(QnDatabase *database);
@@ -32,6 +33,11 @@ void qn_database_write(QnDatabase *database, const char *sql, const char *types,
 /* All of the transaction or none. A commit survives the death of the process. */
 bool qn_database_commit(QnDatabase *database, GError **error);
 
+/* Empties the log now, so that the next commits use its room again. */
+void qn_database_checkpoint(QnDatabase *database);
+/* Room within the file that new rows would use. */
+int64_t qn_database_free_bytes(QnDatabase *database);
+
 /* Calls back, later, once all that has been committed would survive a power cut. */
 typedef void (*QnSynced)(const GError *error, void *context);
-void qn_database_sync(QnDatabase *database, bool at_once, QnSynced callback, void *context);
+void qn_database_sync(QnDatabase *database, QnSynced callback, void *context);

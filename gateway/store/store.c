@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "folder.h"
+#include "store/reserve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,6 +34,8 @@ struct QnStore {
     QnDatabase *database;
     QnFiles *files;
     GPtrArray *dropped; /* the names of files that have lost a row in this transaction */
+    char *reserve_path;
+    bool is_full;
 };
 
 static const char *text_at(QnQuery *query, int column)
@@ -100,7 +103,7 @@ static void collect(QnStore *store)
     keep_orphans(store, store->dropped);
     if (store->dropped->len == 0)
         return;
-    qn_database_sync(store->database, true, remove_orphans,
+    qn_database_sync(store->database, remove_orphans,
                      g_memdup2(&(Orphans){store->files, store->dropped}, sizeof(Orphans)));
     store->dropped = g_ptr_array_new_with_free_func(g_free);
 }
@@ -140,16 +143,33 @@ static bool check_unused(const char *folder, const char *database_path, GError *
     return true;
 }
 
+/* Gets the names in a folder onto the disk. */
+static bool sync_folder(const char *folder, GError **error)
+{
+    int fd = open(folder, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || qn_fail_errno(error, "cannot sync %s", folder);
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
 QnStore *qn_store_open(const char *folder, GError **error)
 {
     g_autoptr(QnStore) store = g_new0(QnStore, 1);
     store->lock_fd = -1;
     store->dropped = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *path = g_build_filename(folder, "quern.db", NULL);
-    if (!qn_folder_make(folder, error) || !lock(store, folder, error) || !check_unused(folder, path, error) ||
-        !(store->database = qn_database_open(path, migrations, error)) ||
-        !(store->files = qn_files_open(folder, error)) || !sweep(store, error))
+    if (!qn_folder_make(folder, error) || !lock(store, folder, error) || !check_unused(folder, path, error))
         return NULL;
+    /* Opening the database takes some room too. */
+    store->reserve_path = g_build_filename(folder, "reserve", NULL);
+    qn_reserve_release(store->reserve_path);
+    if (!(store->database = qn_database_open(path, migrations, error)) ||
+        !(store->files = qn_files_open(folder, error)) || !sync_folder(folder, error) || !sweep(store, error))
+        return NULL;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    sync_folder(parent, NULL); /* which we may have no right to read */
+    qn_reserve_take(store->reserve_path);
     return g_steal_pointer(&store);
 }
 
@@ -158,6 +178,7 @@ void qn_store_close(QnStore *store)
     g_clear_pointer(&store->database, qn_database_close);
     g_clear_pointer(&store->files, qn_files_close);
     g_ptr_array_unref(store->dropped);
+    g_free(store->reserve_path);
     if (store->lock_fd >= 0)
         close(store->lock_fd);
     g_free(store);
@@ -236,14 +257,32 @@ void qn_store_drop_job(QnStore *store, int64_t id)
 
 bool qn_store_commit(QnStore *store, GError **error)
 {
-    bool ok = qn_database_commit(store->database, error);
+    GError *fault = NULL;
+    bool ok = qn_database_commit(store->database, &fault);
+    if (!ok && qn_error_code(fault) == QN_NO_SPACE) {
+        store->is_full = true;
+        if (!qn_reserve_release(store->reserve_path))
+            qn_database_checkpoint(store->database);
+    }
+    if (!ok)
+        g_propagate_error(error, fault);
     collect(store);
     return ok;
 }
 
+/* The room that deleted rows leave stays within the database, where the file system does not see it. */
+bool qn_store_check_room(QnStore *store, GError **error)
+{
+    store->is_full = store->is_full && !qn_reserve_take(store->reserve_path);
+    return !store->is_full || qn_database_free_bytes(store->database) >= QN_RESERVE_BYTES / 2 ||
+           qn_fail(error, QN_NO_SPACE,
+                   "the disk of the gateway's --data folder is full; delete jobs, or free %d MiB on it",
+                   2 * QN_RESERVE_BYTES >> 20);
+}
+
 void qn_store_sync(QnStore *store, QnSynced callback, void *context)
 {
-    qn_database_sync(store->database, true, callback, context);
+    qn_database_sync(store->database, callback, context);
 }
 
 static bool find_row(QnStore *store, QnQuery *query, const char *what, GError **error)

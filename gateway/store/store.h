@@ -46,6 +46,9 @@ void qn_store_drop_inputs(QnStore *store, int64_t id);
 void qn_store_drop_arrays(QnStore *store, int64_t id);
 void qn_store_drop_job(QnStore *store, int64_t id);
 bool qn_store_commit(QnStore *store, GError **error);
+/* QN_NO_SPACE from when a commit has found the disk full until there is room again. Meanwhile commits live on
+ * a reserve, and should add no more than they must. */
+bool qn_store_check_room(QnStore *store, GError **error);
 /* See qn_database_sync. */
 void qn_store_sync(QnStore *store, QnSynced callback, void *context);
 

@@ -1,5 +1,7 @@
 #include "runner.h"
 
+enum { START_TIMEOUT_S = 120 };
+
 /* The device's worker for one backend. */
 typedef struct {
     QnRunner *runner;
@@ -8,6 +10,7 @@ typedef struct {
     QnChild *child;
     GHashTable *programs; /* the digests of those that it has been sent */
     GError *fate;         /* why it was killed or could not start, when that is known */
+    guint start_timer;
 } Seat;
 
 struct QnRunner {
@@ -103,8 +106,9 @@ static void take_from_starting(Seat *seat, const QnMessage *message)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnResult failure = {0};
-    if (message->type == QN_MESSAGE_READY) {
+    if (message->type == QN_MESSAGE_READY && !seat->fate) {
         seat->state = READY;
+        g_clear_handle_id(&seat->start_timer, g_source_remove);
         advance(seat->runner);
     } else if (!seat->fate && qn_decode(qn_code_result, message->body, arena, &failure) && failure.detail) {
         qn_fail(&seat->fate, failure.code, "cannot open the device: %s", failure.detail);
@@ -149,6 +153,7 @@ static void on_worker_exit(const char *how, void *context)
     }
     seat->state = ABSENT;
     seat->child = NULL;
+    g_clear_handle_id(&seat->start_timer, g_source_remove);
     g_hash_table_remove_all(seat->programs);
     if (!had_started)
         fail_waiting(seat, fate);
@@ -157,16 +162,29 @@ static void on_worker_exit(const char *how, void *context)
     advance(seat->runner);
 }
 
+/* A job's own limit begins only once it runs, and so does not cover a driver that hangs before that. */
+static gboolean on_start_timeout(void *context)
+{
+    Seat *seat = context;
+    seat->start_timer = 0;
+    if (!seat->fate)
+        qn_fail(&seat->fate, QN_TIMEOUT, "the device did not open within %d s", START_TIMEOUT_S);
+    qn_child_kill(seat->child);
+    return G_SOURCE_REMOVE;
+}
+
 static void start_worker(Seat *seat)
 {
     static const QnChildHandlers handlers = {on_message, on_output, on_worker_exit};
     g_autoptr(GError) error = NULL;
     seat->child = qn_child_start(seat->runner->home, "serve", seat->target->backend, seat->target->index,
                                  &handlers, seat, &error);
-    if (seat->child)
-        seat->state = STARTING;
-    else
+    if (!seat->child) {
         fail_waiting(seat, error);
+        return;
+    }
+    seat->state = STARTING;
+    seat->start_timer = g_timeout_add(START_TIMEOUT_S * 1000, on_start_timeout, seat);
 }
 
 static void on_compiled(GBytes *artifact, const GError *error, void *context)
@@ -278,6 +296,7 @@ void qn_runner_free(QnRunner *runner)
 {
     for (Seat *seat = runner->seats; seat < runner->seats + QN_N_BACKENDS; seat++) {
         g_clear_pointer(&seat->child, qn_child_stop);
+        g_clear_handle_id(&seat->start_timer, g_source_remove);
         g_clear_error(&seat->fate);
         g_hash_table_unref(seat->programs);
     }
