@@ -62,6 +62,13 @@ class Reply:
     def json(self):
         return json.loads(self.body, parse_constant=_not_strict)
 
+    def problem(self, status, code):
+        """The body, once it is seen to be this refusal."""
+        assert (self.status, self.headers["Content-Type"]) == (status, "application/problem+json"), self.body
+        problem = self.json()
+        assert (problem["status"], problem["code"]) == (status, code) and problem["detail"], problem
+        return problem
+
 
 @dataclass
 class Event:
@@ -88,6 +95,26 @@ def descendants(pid):
         found |= children
         parents = set(children)
     return found
+
+
+def memory_bytes(pid, field="RssAnon"):
+    """A figure from the process's status. The default counts its heap and stacks."""
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return 1024 * int(fields[field].split()[0])
+
+
+def descriptors(pid):
+    """What each of the process's descriptors is open on."""
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    return targets
+
+
+def is_sanitized():
+    """Sanitizers hold freed memory back, so that its size says little."""
+    return b"__asan_init" in (BUILD / "bin/quern-gateway").read_bytes()
 
 
 class Gateway:
@@ -135,6 +162,12 @@ class Gateway:
     def processes(self, name=None):
         """The ids of the processes that it started, directly or not."""
         return [pid for pid, found in descendants(self.process.pid).items() if name in (None, found)]
+
+    def files(self):
+        """The names of the large arrays that it stores or is receiving, wherever its folder is mounted."""
+        data = Path(f"/proc/{self.process.pid}/root{self.data}")
+        folders = (data / "files", data / "incoming")
+        return {name for folder in folders for _, _, names in os.walk(folder) for name in names}
 
     def connect(self, timeout_s=180):
         return http.client.HTTPConnection(urllib.parse.urlsplit(self.url).netloc, timeout=timeout_s)
