@@ -28,7 +28,7 @@ static void append_located(GString *tidy, const char *line, const QnProgram *pro
 {
     static const char *const leads[] = {"In file included from ", "                 from ", ""};
     const char *const *lead = leads;
-    while (!g_str_has_prefix(line, *lead))
+    while (**lead && !g_str_has_prefix(line, *lead))
         lead++;
     const char *start = line + strlen(*lead), *end = start + strcspn(start, ":");
     g_autofree char *spelling = g_strndup(start, (size_t)(end - start));

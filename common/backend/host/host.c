@@ -31,7 +31,7 @@ static const char *cpu_model(QnArena *arena)
     if (file) {
         while (fgets(line, sizeof line, file) && sscanf(line, "model name : %255[^\n]", model) != 1)
             continue;
-        fclose(file);
+        (void)fclose(file);
     }
     if (*g_strstrip(model))
         return qn_arena_text(arena, model);

@@ -21,7 +21,7 @@ void qn_runtime_restore(const QnRuntime *runtime, QnEffects effects)
     clearerr(stdout);
     if (effects & QN_EFFECT_RANDOM) {
         /* Where glibc's two generators start. */
-        srand(1);
+        srand(1); // NOLINT(cert-msc32-c,cert-msc51-cpp)
         seed48((unsigned short[3]){0});
     }
     omp_set_num_threads(runtime->n_threads);

@@ -8,7 +8,7 @@ void add_hot_spot(int rows, int columns, float radius, float temperature, float 
 #pragma omp parallel for
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < columns; column++) {
-            float dx = column - 0.5f * (columns - 1), dy = row - 0.5f * (rows - 1);
+            float dx = 0.5f * (float)(2 * column - (columns - 1)), dy = 0.5f * (float)(2 * row - (rows - 1));
             if (dx * dx + dy * dy <= radius * radius)
                 grid[(size_t)row * columns + column] += temperature;
         }
