@@ -33,7 +33,7 @@ static void run_case(const void *data)
     const Run *run = data;
     /* A worker has one device open, and so do we. */
     static Rig *open;
-    if (open != run->rig) {
+    if (!open || open != run->rig) {
         g_clear_pointer(&open, rig_close);
         rig_open(open = run->rig);
     }

@@ -137,7 +137,8 @@ const QnParameter *rig_parameter(const Loaded *loaded, const char *kernel, const
 QnKernel *rig_kernel(Rig *rig, const Loaded *loaded, const char *name)
 {
     const QnSignature *signature = rig_signature(loaded, name);
-    g_assert_cmpstr(signature ? signature->name : NULL, ==, name);
+    if (!signature)
+        g_error("there is no kernel %s", name);
     g_assert_cmpstr(signature->unusable, ==, NULL);
     QnKernel *kernel;
     MUST(kernel = rig->backend->module_kernel(loaded->module, signature, &error));

@@ -117,7 +117,8 @@ static void check_kernel(Rig *rig, const Loaded *loaded, const QnSignature *sign
         expected.sum += real;
     }
     rig_call(rig, loaded, signature->name, arguments);
-    if (memcmp(rig_read(rig, arguments[0].place.memory, sizeof expected), &expected, sizeof expected) != 0)
+    const struct Out *out = rig_read(rig, arguments[0].place.memory, sizeof expected);
+    if (out->sum != expected.sum || memcmp(out->bytes, expected.bytes, sizeof expected.bytes) != 0)
         g_error("%s did not get its arguments", signature->name);
 }
 

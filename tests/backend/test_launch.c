@@ -168,7 +168,7 @@ static int64_t run_ns_of(Rig *rig, QnFuture *future)
 static void test_futures_time_their_commands(Rig *rig)
 {
     enum { SIZE = 1 << 20, ROUNDS = 4000000 };
-    QnMemory *memory = rig_memory(rig, NULL, 2 * SIZE);
+    QnMemory *memory = rig_memory(rig, NULL, (size_t)2 * SIZE);
     QnKernel *kernel = rig_kernel(rig, rig_shared(rig, source), "churn");
     QnLaunch launch = rig_single(rig, ARGUMENTS(AT(memory, 0), NUMBER(int32_t, ROUNDS)));
     QnFuture filled = {0}, copied = {0}, launched = {0};

@@ -47,7 +47,7 @@ static void test_device_is_described_the_same_each_time(Rig *rig)
 static void test_copies_in_and_out_keep_to_their_range(Rig *rig)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        size_t size = sizes[i] - 3, total = size + 2 * GUARD_BYTES, offset = GUARD_BYTES + 1;
+        size_t size = sizes[i] - 3, total = size + (size_t)2 * GUARD_BYTES, offset = GUARD_BYTES + 1;
         uint8_t *expected = noise(rig, total), *data = noise(rig, size);
         QnPlace place = {rig_memory(rig, expected, total), offset};
         MUST(rig->backend->queue_copy_in(rig->queue, place, data, size, &error));
@@ -65,7 +65,7 @@ static void test_copies_in_and_out_keep_to_their_range(Rig *rig)
 static void test_copy_between_blocks_keeps_to_its_range(Rig *rig)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        size_t size = sizes[i] - 1, total = size + 2 * GUARD_BYTES;
+        size_t size = sizes[i] - 1, total = size + (size_t)2 * GUARD_BYTES;
         uint8_t *source = noise(rig, total), *expected = noise(rig, total);
         QnPlace from = {rig_memory(rig, source, total), 7},
                 to = {rig_memory(rig, expected, total), GUARD_BYTES};
@@ -89,7 +89,7 @@ static void test_copy_within_a_block(Rig *rig)
 static void test_fill_of_each_pattern_size_keeps_to_its_range(Rig *rig)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        size_t total = sizes[i] + 2 * GUARD_BYTES;
+        size_t total = sizes[i] + (size_t)2 * GUARD_BYTES;
         uint8_t *expected = noise(rig, total);
         QnMemory *memory = rig_memory(rig, expected, total);
         for (size_t width = 1; width <= QN_MAX_ELEMENT_BYTES; width *= 2) {

@@ -217,12 +217,12 @@ static void test_loop_over_many_offsets_reaches_each(Rig *rig)
     enum { ROWS = 100, ROW = 1024, ROUNDS = 3 };
     size_t size_bytes = sizeof(int32_t[ROWS][ROW]);
     QnMemory *memory = rig_memory(rig, NULL, size_bytes);
-    for (size_t i = 0; i < ROUNDS * ROWS; i++) {
+    for (size_t i = 0; i < (size_t)ROUNDS * ROWS; i++) {
         QnLaunch launch = rig_single(rig, ARGUMENTS(AT(memory, i % ROWS * sizeof(int32_t[ROW]))));
         MUST(launch_shared(rig, "count", launch, NULL, &error));
     }
     const int32_t *counts = rig_read(rig, memory, size_bytes);
-    for (size_t i = 0; i < ROWS * ROW; i++)
+    for (size_t i = 0; i < (size_t)ROWS * ROW; i++)
         g_assert_cmpint(counts[i], ==, i % ROW ? 0 : ROUNDS);
 }
 
