@@ -1,0 +1,56 @@
+"""What the parts of the benchmark share."""
+
+import contextlib
+import json
+import tempfile
+from dataclasses import dataclass
+
+from harness import Gateway
+
+
+@dataclass
+class Figure:
+    what: str
+    ours_ms: float
+    baseline: str
+    baseline_ms: float
+    max_ratio: float | None = None
+
+    @property
+    def ratio(self):
+        return self.ours_ms / self.baseline_ms
+
+    @property
+    def is_missed(self):
+        return self.max_ratio is not None and self.ratio > self.max_ratio
+
+
+@contextlib.contextmanager
+def cluster(n_nodes):
+    with tempfile.TemporaryDirectory(prefix="quern-bench-") as folder:
+        gateway = Gateway(folder, "--nodes", n_nodes).start()
+        try:
+            yield gateway
+        finally:
+            gateway.stop()
+
+
+def run_job(connection, job):
+    """The values of the job's one output."""
+    connection.request("POST", "/jobs?wait=120", json.dumps(job).encode())
+    reply = json.loads(connection.getresponse().read())
+    assert reply.get("state") == "succeeded", reply
+    return reply["outputs"][job["outputs"][0]]["data"]
+
+
+def interleave(contenders, n_rounds):
+    """Calls each in turn, for a list of times, and returns all the times of each. A round more warms up."""
+    names = list(contenders)
+    for name in names:
+        contenders[name]()
+    times_ms = {name: [] for name in names}
+    for _ in range(n_rounds):
+        for name in names:
+            times_ms[name] += contenders[name]()
+        names.append(names.pop(0))
+    return times_ms
