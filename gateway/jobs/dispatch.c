@@ -2,7 +2,7 @@
 
 #include "jobs/order.h"
 
-enum { MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
+enum { MAX_FALSE_STARTS = 10, MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
 
 struct QnDispatch {
     QnCluster *cluster;
@@ -164,7 +164,14 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
                                      attempt->dispatch->context);
 }
 
-/* Only a job that had begun pays for a lost node. */
+/* A job that had not begun does not pay for a lost node, unless that happens so often that its arrays may be
+ * the cause. */
+static bool may_try_again(QnRecord *record)
+{
+    return (record->state == QN_QUEUED && ++record->false_starts <= MAX_FALSE_STARTS) ||
+           ++record->losses <= record->job->retries;
+}
+
 static void take_result(const QnAttempt *attempt, const QnMessage *message)
 {
     QnDispatch *dispatch = attempt->dispatch;
@@ -174,8 +181,7 @@ static void take_result(const QnAttempt *attempt, const QnMessage *message)
     record->attempt = NULL;
     if (result.code == QN_NODE_LOST && dispatch->is_stopping)
         return;
-    if (result.code == QN_NODE_LOST &&
-        (record->state == QN_QUEUED || ++record->losses <= record->job->retries)) {
+    if (result.code == QN_NODE_LOST && may_try_again(record)) {
         qn_dispatch_add(dispatch, record);
         dispatch->on_change(record, false, dispatch->context);
         return;

@@ -35,7 +35,7 @@ typedef struct {
 
     QnState state;     /* queued or running: an end is not shown until it is stored */
     QnState end_state; /* QN_QUEUED until it has ended */
-    int64_t attempts, losses;
+    int64_t attempts, losses, false_starts;
     int64_t started_us, finished_us;
     struct QnAttempt *attempt; /* while it is on a node */
     bool is_placing;           /* it waits in the placer */
