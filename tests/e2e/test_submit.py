@@ -1,5 +1,6 @@
 """POST /jobs."""
 
+import contextlib
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -212,3 +213,18 @@ def test_missing_hardware_is_refused_with_what_there_is(gateway, selector):
     problem = gateway.post(squares(device=selector)).problem(422, "no_device")
     assert problem["pointer"] == "/device"
     assert "local0/cpu0" in problem["detail"] and "local1/cpu0" in problem["detail"]
+
+
+def test_missing_hardware_is_refused_as_soon_as_health_is_good(start_gateway):
+    gateway = start_gateway("--nodes", 0)
+    gateway.stop()
+    gateway.flags = ["--nodes", "4"]
+
+    def is_healthy():
+        with contextlib.suppress(ConnectionError):
+            return gateway.request("GET", "/health").status == 200
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(gateway.start)
+        wait_until(is_healthy, "the first node", timeout_s=90)
+        gateway.post(squares(device={"name": "abacus"})).problem(422, "no_device")

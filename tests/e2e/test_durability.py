@@ -1,0 +1,258 @@
+"""What the gateway has acknowledged outlives it, and nothing else does."""
+
+import contextlib
+import errno
+import json
+import os
+import sqlite3
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPException
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import BUILD, Gateway, multipart, process_table, wait_until
+from specimens import (
+    SQUARES,
+    busy,
+    c_job,
+    cancel,
+    current,
+    echo,
+    endless,
+    filled,
+    on,
+    squares,
+    submit_stuck,
+    wait_for_log,
+)
+
+LARGE = np.arange(100_000)
+each_ending = pytest.mark.parametrize("end", [Gateway.stop, Gateway.kill], ids=["sigterm", "sigkill"])
+
+
+@each_ending
+def test_results_outlive_the_gateway(start_gateway, end):
+    gateway = start_gateway()
+    deleted = gateway.run(squares())
+    jobs = [
+        gateway.run(echo(), {"x": LARGE}),
+        gateway.run(c_job('puts("hello");')),
+        gateway.finish(c_job("abort();")),
+    ]
+    with busy(gateway) as blocker:
+        jobs.append(cancel(gateway, blocker))
+    events = [list(gateway.events(job)) for job in jobs]
+    assert gateway.request("DELETE", f"/jobs/{deleted['id']}").status == 204
+    end(gateway)
+
+    gateway.start()
+    assert [job["id"] for job in gateway.get("/jobs")["jobs"]] == [job["id"] for job in reversed(jobs)]
+    assert [current(gateway, job) for job in jobs] == jobs
+    assert [list(gateway.events(job)) for job in jobs] == events
+    np.testing.assert_array_equal(gateway.output(jobs[0], "x"), LARGE)
+    assert gateway.run(c_job('puts("hello");'))["compile_cached"]
+
+
+@each_ending
+def test_unfinished_jobs_run_after_a_restart(start_gateway, end):
+    gateway, here = start_gateway(), on("local0")
+    running = submit_stuck(gateway, retries=0)
+    seen = next(event for event in gateway.events(running) if event.data["state"] == "running")
+    inline = echo(buffers={"x": {"dtype": "int64", "data": LARGE.tolist()}}, device=here)
+    queued = [
+        (gateway.submit(echo(device=here), {"x": LARGE}), LARGE),
+        (gateway.submit(echo(device=here), {"x": LARGE[:9]}), LARGE[:9]),
+        (gateway.submit(inline), LARGE),
+        *((job, -LARGE) for job in gateway.submit([echo(device=here)] * 2, {"x": -LARGE})),
+    ]
+    from_file = squares(program={"main": "src/run.c"})
+    from_file = gateway.submit(from_file, {"src/run.c": squares()["program"]["source"]})
+    end(gateway)
+
+    gateway.start()
+    assert (gateway.wait(running)["attempts"], current(gateway, running)["state"]) == (2, "succeeded")
+    later = list(gateway.events(running, last_id=seen.id))
+    assert [event.data["state"] for event in later] == ["queued", "running", "succeeded", "succeeded"]
+    assert [event.id for event in later] == sorted({event.id for event in later})
+    for job, expected in queued:
+        assert gateway.wait(job)["attempts"] == 1
+        np.testing.assert_array_equal(gateway.output(current(gateway, job), "x"), expected)
+    assert gateway.wait(from_file)["outputs"]["y"]["data"] == SQUARES
+    wait_until(lambda: len(gateway.files()) == 4, "only the large outputs to be left")
+
+
+def test_no_acknowledged_job_is_lost_to_a_kill_under_load(start_gateway):
+    gateway, acknowledged = start_gateway(), []
+
+    def submit_until_killed(query):
+        with contextlib.suppress(OSError, HTTPException):
+            while True:
+                acknowledged.append(gateway.post(squares(), query=query).json()["id"])
+
+    with ThreadPoolExecutor(4) as pool:
+        clients = [pool.submit(submit_until_killed, query) for query in ("", "", "?wait=60", "?wait=60")]
+        try:
+            wait_until(lambda: len(acknowledged) > 300, "jobs to flow")
+        finally:
+            gateway.kill()
+    for client in clients:
+        with contextlib.suppress(json.JSONDecodeError):
+            client.result()
+    gateway.start()
+    assert all(gateway.wait({"id": each})["outputs"]["y"]["data"] == SQUARES for each in acknowledged)
+
+
+def test_stop_answers_the_requests_in_flight(start_gateway):
+    gateway = start_gateway()
+    running = submit_stuck(gateway)
+    events = gateway.events(running)
+    next(events)
+    with ThreadPoolExecutor(1) as pool, contextlib.closing(gateway.connect()) as stalled:
+        stalled.request("POST", "/jobs", b" " * 100_000, {"Content-Length": "200000"})
+        waiting = pool.submit(gateway.post, squares(), query="?wait=100")
+        wait_until(lambda: gateway.get("/jobs?state=queued")["jobs"] and gateway.files(), "both to arrive")
+        gateway.stop()
+        assert waiting.result().status == 202
+    assert "done" not in [event.type for event in events]
+    assert not list((gateway.data / "files").iterdir())
+    assert gateway.start().wait(waiting.result().json())["state"] == "succeeded"
+
+
+@each_ending
+def test_no_process_or_temporary_file_stays_behind(start_gateway, end):
+    # A short path, as it holds sockets.
+    with tempfile.TemporaryDirectory() as scratch:
+        gateway = start_gateway("--nodes", 2, env={"TMPDIR": scratch})
+        gateway.run(squares(device=on("local1")))
+        job = gateway.submit(endless())
+        wait_for_log(gateway, job)
+        body, headers = multipart({"job": json.dumps(echo()), "x": LARGE})
+        with contextlib.closing(gateway.connect()) as sender:
+            sender.request("POST", "/jobs", body[:400_000], headers | {"Content-Length": str(len(body))})
+            wait_until(gateway.files, "the upload to begin")
+            pids = set(gateway.processes())
+            assert os.listdir(scratch)
+            end(gateway)
+        wait_until(lambda: not pids & set(process_table()), "every process to end")
+        if end is Gateway.kill:
+            gateway.start().stop()
+        assert os.listdir(scratch) == os.listdir(gateway.data / "files") == []
+
+
+def refusal_to_start(data):
+    command = [BUILD / "bin/quern-gateway", "--data", data, "--listen", "127.0.0.1:0", "--nodes", "0"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
+    assert (result.returncode, result.stdout) == (1, ""), result.stderr
+    return result.stderr
+
+
+def test_second_gateway_on_a_folder_is_refused(gateway):
+    assert f"another gateway is using {gateway.data}" in refusal_to_start(gateway.data)
+    np.testing.assert_array_equal(gateway.output(gateway.run(echo(), {"x": LARGE}), "x"), LARGE)
+
+
+def test_newer_format_is_refused_and_left_alone(start_gateway):
+    gateway = start_gateway("--nodes", 0)
+    gateway.submit(echo(), {"x": LARGE})
+    gateway.stop()
+    with contextlib.closing(sqlite3.connect(gateway.data / "quern.db")) as database:
+        database.execute("PRAGMA user_version = 999")
+    before = {path: path.read_bytes() for path in (gateway.data / "quern.db", *gateway.data.glob("files/*"))}
+    assert "format 999, written by a newer Quern" in refusal_to_start(gateway.data)
+    assert len(before) == 2 and all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_folder_with_files_of_others_is_refused(tmp_path):
+    (tmp_path / "files").mkdir()
+    (tmp_path / "files/thesis.tex").touch()
+    assert "choose an empty --data folder" in refusal_to_start(tmp_path)
+    assert (tmp_path / "files/thesis.tex").exists()
+
+
+def test_damaged_output_is_an_error_and_not_a_short_file(start_gateway):
+    gateway = start_gateway()
+    job = gateway.run(filled(100_000))
+    os.truncate(gateway.data / "files" / gateway.files().pop(), 99_999)
+    assert "damaged" in gateway.request("GET", job["outputs"]["y"]["url"]).problem(500, "internal")["detail"]
+
+
+DISK_BYTES = 48 << 20
+
+
+@pytest.fixture
+def cramped(tmp_path):
+    """A gateway whose data is on a small tmpfs, in a mount namespace that goes when it does."""
+    (tmp_path / "data").mkdir()
+    script = f'mount -t tmpfs -o size={DISK_BYTES} quern "$0" && exec "$@"'
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    launcher = ["unshare", "--mount", *user, "sh", "-c", script, tmp_path / "data"]
+    if subprocess.run([*launcher, "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("this user may not mount a tmpfs")
+    gateway = Gateway(tmp_path, launcher=launcher).start()
+    yield gateway
+    gateway.stop()
+
+
+def fill_disk(gateway):
+    """Takes all the room, as some other program might."""
+    path = Path(f"/proc/{gateway.process.pid}/root{gateway.data}/filler")
+    with path.open("ab", buffering=0) as filler, pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+        while True:
+            filler.write(bytes(1 << 20))
+
+
+def test_arrays_larger_than_the_disk_are_no_space(cramped):
+    stored = cramped.run(echo(), {"x": LARGE})
+    cramped.post(echo(), {"x": np.zeros(DISK_BYTES, np.uint8)}).problem(507, "no_space")
+    assert cramped.finish(filled(DISK_BYTES))["error"]["code"] == "no_space"
+    np.testing.assert_array_equal(cramped.output(stored, "x"), LARGE)
+    wait_until(lambda: len(cramped.files()) == 1, "the pieces to be removed")
+    cramped.run(filled(DISK_BYTES // 4))
+
+
+def first_refusal(gateway, job):
+    """Submits until one is refused, and gives those that were not."""
+    accepted = []
+    while (reply := gateway.post(job)).status == 202:
+        accepted.append(reply.json())
+        assert len(accepted) < 10_000
+    reply.problem(507, "no_space")
+    return accepted
+
+
+def test_full_disk_refuses_jobs_and_still_lets_them_be_deleted(cramped):
+    stored, bulky = cramped.run(echo(), {"x": LARGE}), cramped.run(filled(16 << 20))
+    with busy(cramped) as blocker:
+        queued = cramped.submit(squares())
+        fill_disk(cramped)
+        accepted = first_refusal(cramped, squares())
+        assert cancel(cramped, blocker)["state"] == "cancelled"
+    assert {cramped.wait(job)["error"]["code"] for job in [queued, *accepted]} == {"no_space"}
+    assert len(cramped.get("/jobs?limit=1000")["jobs"]) == 4 + len(accepted)
+    np.testing.assert_array_equal(cramped.output(stored, "x"), LARGE)
+
+    assert cramped.request("DELETE", f"/jobs/{bulky['id']}").status == 204
+    wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
+    assert cramped.run(squares())["outputs"]["y"]["data"] == SQUARES
+
+
+def test_delete_can_be_the_first_to_find_the_disk_full(cramped):
+    job = cramped.run(filled(16 << 20))
+    fill_disk(cramped)
+    assert cramped.request("DELETE", f"/jobs/{job['id']}").status == 204
+    wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
+
+
+def test_disk_filled_by_small_results_recovers_when_they_are_deleted(cramped):
+    stored = []
+    while (reply := cramped.post(filled(60_000), query="?wait=60")).status == 200:
+        stored.append(reply.json())
+        assert len(stored) < 10_000
+    reply.problem(507, "no_space")
+    assert cramped.output(stored[0], "y").tolist() == [7] * 60_000
+    for job in stored:
+        assert cramped.request("DELETE", f"/jobs/{job['id']}").status == 204
+    assert cramped.run(squares())["outputs"]["y"]["data"] == SQUARES
