@@ -75,7 +75,7 @@ static bool dispatch(char **words, QnArguments *arguments, GError **error)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
+    (void)setlocale(LC_CTYPE, "");
     if (argc < 2) {
         print_usage(stderr);
         return QN_EXIT_REFUSED;
