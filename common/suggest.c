@@ -34,7 +34,8 @@ char *qn_suggest(const char *unknown, const char *const *known)
     size_t least = MAX(2, strlen(unknown) / 3 + 1) + 1;
     for (const char *const *name = known; *name; name++) {
         size_t edits = distance(unknown, *name);
-        if (edits < least && edits < MAX(strlen(unknown), strlen(*name))) {
+        size_t length = MAX(strlen(unknown), strlen(*name));
+        if (edits < least && (2 * edits < length || (edits == 1 && length == 2))) {
             least = edits;
             nearest = *name;
         }

@@ -19,6 +19,7 @@ bool qn_number_from_json(const json_t *value, QnNumber *number)
 
 typedef struct {
     QnDtype dtype; /* of the innermost values */
+    const QnTextReader *texts;
     uint32_t n_levels;
     uint64_t lengths[QN_MAX_DIMS + 1];
     QnSpool spool;
@@ -33,17 +34,23 @@ static bool flush(Reader *reader, GError **error)
     return qn_spool_append(&reader->spool, reader->chunk, size, error);
 }
 
-static bool read_element(Reader *reader, const json_t *value, GError **error)
+static bool convert(const Reader *reader, const json_t *value, void *element, GError **error)
 {
     QnNumber number;
+    if (qn_number_from_json(value, &number))
+        return qn_number_store(number, reader->dtype, element, QN_INVALID_JOB, error);
+    if (json_is_string(value))
+        return reader->texts->read(reader->texts->context, value, reader->dtype, element, error);
     if (json_is_array(value))
         return qn_fail(error, QN_INVALID_JOB,
                        "the data is ragged: a list stands where the first row has a number");
-    if (!qn_number_from_json(value, &number))
-        return qn_fail(
-            error, QN_INVALID_JOB,
-            "expected a number, or a string that holds a number, \"NaN\", \"Infinity\" or \"-Infinity\"");
-    if (!qn_number_store(number, reader->dtype, reader->chunk + reader->chunk_bytes, QN_INVALID_JOB, error))
+    return qn_fail(error, QN_INVALID_JOB,
+                   "expected a number, an expression, \"NaN\", \"Infinity\" or \"-Infinity\"");
+}
+
+static bool read_element(Reader *reader, const json_t *value, GError **error)
+{
+    if (!convert(reader, value, reader->chunk + reader->chunk_bytes, error))
         return false;
     reader->chunk_bytes += qn_dtypes[reader->dtype].size_bytes;
     return reader->chunk_bytes < sizeof reader->chunk || flush(reader, error);
@@ -82,10 +89,10 @@ static bool measure(Reader *reader, const json_t *data, QnArray *array, GError *
     return true;
 }
 
-bool qn_array_from_json(const json_t *data, const char *folder, QnArena *arena, QnArray *array,
-                        GError **error)
+bool qn_array_from_json(const json_t *data, const QnTextReader *texts, const char *folder, QnArena *arena,
+                        QnArray *array, GError **error)
 {
-    Reader reader = {.dtype = qn_dtypes[array->dtype].real, .spool.folder = folder};
+    Reader reader = {.dtype = qn_dtypes[array->dtype].real, .texts = texts, .spool.folder = folder};
     bool ok =
         measure(&reader, data, array, error) && read_level(&reader, data, 0, error) && flush(&reader, error);
     if (ok)

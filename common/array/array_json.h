@@ -10,9 +10,15 @@
 /* A JSON number, a boolean, or a string that holds just one number. False for anything else. */
 bool qn_number_from_json(const json_t *value, QnNumber *number);
 
+/* Makes an element from a string that holds more than a number. */
+typedef struct {
+    bool (*read)(const void *context, const json_t *text, QnDtype dtype, void *element, GError **error);
+    const void *context;
+} QnTextReader;
+
 /* Reads `data` as `array->dtype`, through a spool in `folder`, and sets the shape and bytes. */
-bool qn_array_from_json(const json_t *data, const char *folder, QnArena *arena, QnArray *array,
-                        GError **error);
+bool qn_array_from_json(const json_t *data, const QnTextReader *texts, const char *folder, QnArena *arena,
+                        QnArray *array, GError **error);
 
 /* Appends `count` elements, from flat index `first` on, with the brackets and commas that go with them.
  * Calls that cover the array in order give all its text; an empty array takes one call. */

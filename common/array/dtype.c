@@ -37,3 +37,25 @@ QnDtype qn_dtype_of(QnDtypeClass class, size_t size_bytes)
             return dtype;
     return QN_NO_DTYPE;
 }
+
+QnDtype qn_dtype_meant(const char *name)
+{
+    static const char *const aliases[QN_N_DTYPES][4] = {
+        [QN_INT8] = {"char", "i8"},
+        [QN_INT16] = {"short", "i16", "i2"},
+        [QN_INT32] = {"int", "i32", "i4"},
+        [QN_INT64] = {"long", "i64"},
+        [QN_UINT8] = {"uchar", "u8", "byte"},
+        [QN_UINT16] = {"ushort", "u16", "u2"},
+        [QN_UINT32] = {"uint", "u32", "u4"},
+        [QN_UINT64] = {"ulong", "u64", "size_t"},
+        [QN_FLOAT16] = {"half", "f16", "f2"},
+        [QN_BFLOAT16] = {"bf16"},
+        [QN_FLOAT32] = {"float", "f32", "f4"},
+        [QN_FLOAT64] = {"double", "f64", "f8"},
+    };
+    for (QnDtype dtype = QN_BOOL; dtype < QN_N_DTYPES; dtype++)
+        if (g_strv_contains(aliases[dtype], name))
+            return dtype;
+    return QN_NO_DTYPE;
+}

@@ -19,11 +19,6 @@ void qn_philox(uint32_t counter[4], uint64_t key)
     counter[0] = c0, counter[1] = c1, counter[2] = c2, counter[3] = c3;
 }
 
-static bool is_integer(QnDtype dtype)
-{
-    return qn_dtypes[qn_dtypes[dtype].real].class != QN_CLASS_FLOAT;
-}
-
 /* The high end of uint64's range is the one bound that is not an integer of ours. */
 static QnInteger integer_bound(QnNumber number)
 {
@@ -34,7 +29,7 @@ QnRandom qn_random_default(QnDtype dtype)
 {
     const QnDtypeInfo *info = &qn_dtypes[dtype];
     size_t bits = dtype == QN_BOOL ? 1 : 8 * info->size_bytes - (info->class == QN_CLASS_SIGNED);
-    return (QnRandom){.high = qn_number_from_integer((QnInteger)1 << (is_integer(dtype) ? bits : 0))};
+    return (QnRandom){.high = qn_number_from_integer((QnInteger)1 << (qn_dtype_is_float(dtype) ? 0 : bits))};
 }
 
 static double nearest(QnDtype dtype, double value)
@@ -71,18 +66,21 @@ static void float_limits(const QnRandom *random, QnDtype dtype, double *least, d
 bool qn_random_check(const QnRandom *random, QnDtype dtype, GError **error)
 {
     QnNumber last = random->high;
-    if (is_integer(dtype) && (!last.is_real || last.real == 0x1p64))
+    if (!qn_dtype_is_float(dtype) && (!last.is_real || last.real == 0x1p64))
         last = qn_number_from_integer(integer_bound(last) - 1);
     char element[QN_MAX_ELEMENT_BYTES];
     if (!qn_number_store(random->low, dtype, element, QN_INVALID_JOB, error))
         return qn_fail_at(error, "/low");
-    if (!qn_number_store(last, dtype, element, QN_INVALID_JOB, error))
+    if (!qn_number_store(last, dtype, element, QN_INVALID_JOB, error)) {
+        if (!qn_dtype_is_float(dtype) && !last.is_real)
+            g_prefix_error(error, "values reach high - 1, and ");
         return qn_fail_at(error, "/high");
+    }
     if (!isfinite(qn_number_real(random->high) - qn_number_real(random->low)))
         return qn_fail(error, QN_INVALID_JOB, "high - low must be finite");
 
     bool has_values;
-    if (is_integer(dtype)) {
+    if (!qn_dtype_is_float(dtype)) {
         has_values = integer_bound(random->low) <= integer_bound(last);
     } else {
         double least, greatest;
@@ -135,8 +133,8 @@ static void fill_floats(const QnRandom *random, QnDtype dtype, uint64_t first, u
 
 void qn_random_fill(const QnRandom *random, QnDtype dtype, uint64_t first, uint64_t count, void *elements)
 {
-    if (is_integer(dtype))
-        fill_integers(random, qn_dtypes[dtype].size_bytes, first, count, elements);
-    else
+    if (qn_dtype_is_float(dtype))
         fill_floats(random, dtype, first, count, elements);
+    else
+        fill_integers(random, qn_dtypes[dtype].size_bytes, first, count, elements);
 }

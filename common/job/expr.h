@@ -87,6 +87,8 @@ typedef struct {
 
 /* A fault is QN_BAD_ARGUMENT; something that the scope does not know is QN_UNAVAILABLE. */
 bool qn_expr_eval(const QnExpr *expr, const QnScope *scope, QnNumber *value, GError **error);
+/* As an element of `dtype`: see qn_number_store. */
+bool qn_expr_eval_as(const QnExpr *expr, const QnScope *scope, QnDtype dtype, void *element, GError **error);
 /* These two leave `*value` alone if the expression was left out. A size is 0 to INT64_MAX. */
 bool qn_expr_eval_integer(const QnExpr *expr, const QnScope *scope, int64_t *value, GError **error);
 bool qn_expr_eval_size(const QnExpr *expr, const QnScope *scope, uint64_t *value, GError **error);

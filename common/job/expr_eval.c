@@ -1,5 +1,6 @@
 #include "job/expr.h"
 
+#include <float.h>
 #include <math.h>
 
 static QnInteger floor_divide(QnInteger a, QnInteger b)
@@ -82,7 +83,7 @@ static double real_arithmetic(QnOp op, double a, double b)
     case QN_OP_GREATER_EQUAL: return a >= b;
     case QN_OP_EQUAL:         return a == b;
     case QN_OP_NOT_EQUAL:     return a != b;
-    case QN_OP_SHIFT_LEFT:    return a * exp2(b);
+    case QN_OP_SHIFT_LEFT:    return ldexp(a, (int)MIN(b, 2 * DBL_MAX_EXP));
     default:                  g_assert_not_reached();
     }
     // clang-format on
@@ -116,6 +117,8 @@ static bool binary(QnOp op, QnNumber a, QnNumber b, QnNumber *value, GError **er
 static bool to_index(QnNumber number, uint64_t limit, const char *what, uint64_t *index, GError **error)
 {
     char text[QN_NUMBER_TEXT_BYTES];
+    if (!qn_number_is_true(number)) /* -0.0 too */
+        number = qn_number_from_integer(0);
     if (number.is_real || number.integer < 0 || number.integer >= limit)
         return qn_fail(error, QN_BAD_ARGUMENT,
                        "%s is a bad index for a buffer with %" G_GUINT64_FORMAT " %s%s; indices count from 0",
@@ -192,11 +195,30 @@ bool qn_expr_eval(const QnExpr *expr, const QnScope *scope, QnNumber *value, GEr
     return eval(expr->nodes, expr->n_nodes - 1, scope, value, error);
 }
 
-bool qn_expr_eval_integer(const QnExpr *expr, const QnScope *scope, int64_t *value, GError **error)
+static bool divides(const QnExpr *expr)
+{
+    for (uint32_t i = 0; i < expr->n_nodes; i++)
+        if (expr->nodes[i].op == QN_OP_DIVIDE)
+            return true;
+    return false;
+}
+
+bool qn_expr_eval_as(const QnExpr *expr, const QnScope *scope, QnDtype dtype, void *element, GError **error)
 {
     QnNumber number;
-    return !expr->n_nodes || (qn_expr_eval(expr, scope, &number, error) &&
-                              qn_number_store(number, QN_INT64, value, QN_BAD_ARGUMENT, error));
+    char text[QN_NUMBER_TEXT_BYTES];
+    if (!qn_expr_eval(expr, scope, &number, error))
+        return false;
+    if (number.is_real && !qn_dtype_is_float(dtype) && number.real != floor(number.real) && divides(expr))
+        return qn_fail(error, QN_BAD_ARGUMENT,
+                       "%s is not a whole number: / divides exactly, while // rounds down and ceil_div() up",
+                       qn_number_format(number, text));
+    return qn_number_store(number, dtype, element, QN_BAD_ARGUMENT, error);
+}
+
+bool qn_expr_eval_integer(const QnExpr *expr, const QnScope *scope, int64_t *value, GError **error)
+{
+    return !expr->n_nodes || qn_expr_eval_as(expr, scope, QN_INT64, value, error);
 }
 
 bool qn_expr_eval_size(const QnExpr *expr, const QnScope *scope, uint64_t *value, GError **error)

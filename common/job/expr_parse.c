@@ -166,6 +166,12 @@ static bool parse_call(Parser *parser, const Function *function)
     return expect(parser, ')');
 }
 
+static bool is_misspelt_constant(const char *word)
+{
+    return !g_ascii_strcasecmp(word, "nan") || !g_ascii_strcasecmp(word, "inf") ||
+           !g_ascii_strcasecmp(word, "infinity");
+}
+
 static bool parse_word(Parser *parser)
 {
     g_autofree char *word = read_word(parser);
@@ -179,6 +185,9 @@ static bool parse_word(Parser *parser)
     if (end && !*end)
         return add(parser, node);
 
+    if (!g_hash_table_contains(parser->names, word) && is_misspelt_constant(word))
+        return qn_fail(parser->error, QN_INVALID_JOB, "in place of \"%s\", write \"NaN\" or \"Infinity\"",
+                       word);
     const QnName *name = look_up(parser, word);
     if (!name)
         return false;
@@ -194,12 +203,23 @@ static bool parse_word(Parser *parser)
            add(parser, (QnExprNode){.op = QN_OP_ELEMENT, .slot = name->slot, .operands = {last(parser)}});
 }
 
+static bool parse_complement(Parser *parser)
+{
+    if (!parse_operand(parser))
+        return false;
+    uint16_t operand = last(parser);
+    add(parser, (QnExprNode){.op = QN_OP_CONSTANT, .constant = qn_number_from_integer(-1)});
+    return add(parser, (QnExprNode){.op = QN_OP_BIT_XOR, .operands = {operand, last(parser)}});
+}
+
 static bool parse_primary(Parser *parser)
 {
     if (accept(parser, '('))
         return parse_choice(parser) && expect(parser, ')');
     if (accept(parser, '+'))
         return parse_operand(parser);
+    if (accept(parser, '~'))
+        return parse_complement(parser);
     if (accept(parser, '!'))
         return parse_operand(parser) &&
                add(parser, (QnExprNode){.op = QN_OP_NOT, .operands = {last(parser)}});
@@ -214,7 +234,9 @@ static bool parse_primary(Parser *parser)
     QnExprNode node = {.op = QN_OP_CONSTANT};
     const char *end = qn_number_scan(parser->at, &node.constant);
     if (!end)
-        return expected(parser, "a number, a name or \"(\"");
+        return expected(parser, g_ascii_isdigit(parser->at[signed_literal])
+                                    ? "a number that a double can hold"
+                                    : "a number, a name or \"(\"");
     parser->at = end;
     return add(parser, node);
 }

@@ -1,6 +1,7 @@
 #include "job/resolve.h"
 
-static bool foresee_steps(const QnSteps *steps, QnScope *scope, GError **error);
+static bool foresee_steps(const QnSteps *steps, const QnLaunchCheck *launches, QnScope *scope,
+                          GError **error);
 
 /* Passes over a failure that only means "not known until the job runs". */
 static bool tolerate(bool ok, GError **error)
@@ -36,12 +37,15 @@ static bool foresee_args(const QnArg *args, uint32_t count, const char *key, con
     return true;
 }
 
-static bool foresee_kernel(const QnKernelStep *step, const QnScope *scope, GError **error)
+static bool foresee_kernel(const QnStep *step, const QnLaunchCheck *launches, const QnScope *scope,
+                           GError **error)
 {
     QnLaunch launch;
     bool is_empty;
-    return qn_resolve_grid(step, scope, &launch, &is_empty, error) &&
-           (is_empty || foresee_args(step->args, step->n_args, "args", scope, error));
+    if (!qn_resolve_grid(&step->kernel, scope, &launch, &is_empty, error))
+        return false;
+    return is_empty || (foresee_args(step->kernel.args, step->kernel.n_args, "args", scope, error) &&
+                        (!launches || launches->check(launches->context, step, &launch, scope, error)));
 }
 
 static bool foresee_let(const QnLetStep *step, QnScope *scope, GError **error)
@@ -85,7 +89,8 @@ static bool forget(const QnLoopStep *loop, QnScope *scope)
 }
 
 /* Checks the first round, if there is sure to be one. */
-static bool foresee_loop(const QnLoopStep *loop, QnScope *scope, GError **error)
+static bool foresee_loop(const QnLoopStep *loop, const QnLaunchCheck *launches, QnScope *scope,
+                         GError **error)
 {
     QnRounds rounds;
     bool ok = qn_resolve_loop(loop, scope, &rounds, error);
@@ -93,7 +98,7 @@ static bool foresee_loop(const QnLoopStep *loop, QnScope *scope, GError **error)
         QnNumber until;
         scope->variables[loop->variable].is_set = true;
         scope->variables[loop->variable].value = qn_number_from_integer(rounds.from);
-        ok = foresee_steps(&loop->steps, scope, error) &&
+        ok = foresee_steps(&loop->steps, launches, scope, error) &&
              (!loop->until.n_nodes || qn_expr_eval(&loop->until, scope, &until, error) ||
               qn_fail_at(error, "/until"));
     }
@@ -102,12 +107,12 @@ static bool foresee_loop(const QnLoopStep *loop, QnScope *scope, GError **error)
     return ok;
 }
 
-static bool foresee_step(const QnStep *step, QnScope *scope, GError **error)
+static bool foresee_step(const QnStep *step, const QnLaunchCheck *launches, QnScope *scope, GError **error)
 {
     QnRange range;
     switch (step->kind) {
     case QN_STEP_KERNEL:
-        return foresee_kernel(&step->kernel, scope, error);
+        return foresee_kernel(step, launches, scope, error);
     case QN_STEP_FILL:
         return qn_resolve_fill(&step->range, scope, &range, error);
     case QN_STEP_COPY:
@@ -118,28 +123,27 @@ static bool foresee_step(const QnStep *step, QnScope *scope, GError **error)
     case QN_STEP_LET:
         return foresee_let(&step->let, scope, error);
     case QN_STEP_FOR:
-        return foresee_loop(&step->loop, scope, error);
+        return foresee_loop(&step->loop, launches, scope, error);
     default:
         return true;
     }
 }
 
-static bool foresee_steps(const QnSteps *steps, QnScope *scope, GError **error)
+static bool foresee_steps(const QnSteps *steps, const QnLaunchCheck *launches, QnScope *scope, GError **error)
 {
     for (uint32_t i = 0; i < steps->count; i++)
-        if (!tolerate(foresee_step(&steps->items[i], scope, error), error))
+        if (!tolerate(foresee_step(&steps->items[i], launches, scope, error), error))
             return qn_fail_at(error, "/steps/%u", i);
     return true;
 }
 
-bool qn_job_foresee(const QnJob *job, GError **error)
+bool qn_job_foresee(const QnJob *job, const QnLaunchCheck *launches, GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnScope scope = qn_job_scope(job, arena);
     GError *fault = NULL;
-    if (foresee_steps(&job->steps, &scope, &fault))
+    if (foresee_steps(&job->steps, launches, &scope, &fault))
         return true;
-    fault->code = QN_INVALID_JOB;
     g_propagate_error(error, fault);
     return false;
 }

@@ -2,37 +2,8 @@
 
 #include "job/resolve.h"
 
-#include <string.h>
-
 enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000, MAX_JOB_NAME_BYTES = 1024 };
 #define MAX_TIMEOUT_S 2e6 /* in milliseconds it must fit an int */
-
-static const char *json_hint(const json_error_t *fault, QnBytes text)
-{
-    const char *start = text.data;
-    size_t at = MIN((size_t)MAX(fault->position, 1) - 1, text.size);
-    if (json_error_code(fault) == json_error_numeric_overflow)
-        return "; write a number this large as a string";
-    if (text.size >= 2 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2)))
-        return "; the text is UTF-16, and JSON must be saved as UTF-8";
-    if (at >= text.size || (start[at] != ']' && start[at] != '}'))
-        return "";
-    while (at > 0 && g_ascii_isspace(start[at - 1]))
-        at--;
-    return at > 0 && start[at - 1] == ',' ? "; JSON allows no trailing comma" : "";
-}
-
-json_t *qn_json_load(QnBytes text, GError **error)
-{
-    if (text.size >= 3 && !memcmp(text.data, "\xef\xbb\xbf", 3))
-        text = (QnBytes){(const char *)text.data + 3, text.size - 3};
-    json_error_t fault;
-    json_t *json = json_loadb(text.size ? text.data : "", text.size, JSON_REJECT_DUPLICATES, &fault);
-    if (!json)
-        qn_fail(error, QN_BAD_JSON, "line %d, column %d: %s%s", fault.line, fault.column, fault.text,
-                json_hint(&fault, text));
-    return json;
-}
 
 static bool parse_selector(QnParser *parser, const json_t *json, QnSelector *selector, GError **error)
 {
@@ -126,7 +97,11 @@ QnJob *qn_job_parse(const json_t *json, const QnUploads *uploads, const char *sp
         return NULL;
     job->n_variables = variables->len;
     job->variables = qn_arena_copy(arena, variables->data, variables->len * sizeof(QnVariable));
-    return qn_job_foresee(job, error) ? job : NULL;
+    if (qn_job_foresee(job, NULL, error))
+        return job;
+    if (error)
+        (*error)->code = QN_INVALID_JOB;
+    return NULL;
 }
 
 bool qn_job_uses_upload(const QnJob *job, const QnUpload *upload)

@@ -19,7 +19,8 @@ typedef struct {
     QnUpload *items;
 } QnUploads;
 
-/* Strict JSON, after any byte-order mark. A fault is QN_BAD_JSON, with its line and column. */
+/* Strict JSON, after any byte-order mark. Integers beyond int64 become strings. A fault is QN_BAD_JSON, with
+ * its line and column. */
 json_t *qn_json_load(QnBytes text, GError **error);
 
 /* The job lives in `arena`, and needs neither `json` nor `uploads` afterwards. Large arrays made from

@@ -14,16 +14,31 @@ typedef struct {
     bool has_shape;
 } Draft;
 
-static bool evaluate(const Draft *draft, const json_t *value, QnNumber *number, GError **error)
+static bool prepare(const Draft *draft, const json_t *value, QnExpr *expr, GError **error)
 {
-    return draft->evaluator->evaluate(draft->evaluator->context, value, number, error);
+    return draft->evaluator->prepare(draft->evaluator->context, value, expr, error);
 }
 
-static bool evaluate_as(const Draft *draft, const json_t *value, QnDtype dtype, void *element, GError **error)
+static bool evaluate(const Draft *draft, const json_t *value, QnNumber *number, GError **error)
 {
-    QnNumber number;
-    return evaluate(draft, value, &number, error) &&
-           qn_number_store(number, dtype, element, QN_INVALID_JOB, error);
+    QnExpr expr;
+    return prepare(draft, value, &expr, error) && qn_expr_eval(&expr, draft->evaluator->scope, number, error);
+}
+
+static bool evaluate_as(const void *context, const json_t *value, QnDtype dtype, void *element,
+                        GError **error)
+{
+    const Draft *draft = context;
+    QnExpr expr;
+    return prepare(draft, value, &expr, error) &&
+           qn_expr_eval_as(&expr, draft->evaluator->scope, dtype, element, error);
+}
+
+static bool evaluate_size(const Draft *draft, const json_t *value, uint64_t *size, GError **error)
+{
+    QnExpr expr;
+    return prepare(draft, value, &expr, error) &&
+           qn_expr_eval_size(&expr, draft->evaluator->scope, size, error);
 }
 
 static bool parse_dtype(const json_t *json, QnDtype *dtype, GError **error)
@@ -42,13 +57,13 @@ static bool parse_shape(const Draft *draft, const json_t *json, GError **error)
     QnShape *shape = &draft->buffer->array.shape;
     if (!json_is_array(json)) {
         shape->n_dims = 1;
-        return evaluate_as(draft, json, QN_UINT64, &shape->dims[0], error);
+        return evaluate_size(draft, json, &shape->dims[0], error);
     }
     if (json_array_size(json) > QN_MAX_DIMS)
         return qn_invalid(error, "a buffer may have %d dimensions at most", QN_MAX_DIMS);
     shape->n_dims = (uint32_t)json_array_size(json);
     for (uint32_t i = 0; i < shape->n_dims; i++)
-        if (!evaluate_as(draft, json_array_get(json, i), QN_UINT64, &shape->dims[i], error))
+        if (!evaluate_size(draft, json_array_get(json, i), &shape->dims[i], error))
             return qn_fail_at(error, "/%u", i);
     return true;
 }
@@ -89,7 +104,8 @@ static bool adopt_raw(const Draft *draft, QnExtent bytes, QnCode code, GError **
 static bool parse_data(const Draft *draft, const json_t *json, GError **error)
 {
     QnArray found = {.dtype = draft->buffer->array.dtype};
-    return qn_array_from_json(json, draft->parser->spool_folder, draft->parser->arena, &found, error) &&
+    return qn_array_from_json(json, &(QnTextReader){evaluate_as, draft}, draft->parser->spool_folder,
+                              draft->parser->arena, &found, error) &&
            adopt(draft, &found, true, error);
 }
 
@@ -211,11 +227,19 @@ static bool find_source(const Draft *draft, const json_t *json, const Source **s
     return true;
 }
 
-static bool missing(const Draft *draft, const char *key, GError **error)
+static bool parse_source(const Draft *draft, const Source *source, const json_t *json, GError **error)
 {
-    return qn_invalid(error, "the buffer needs a \"%s\", or a .npy file as a multipart part named \"%s\"",
-                      key, draft->buffer->name) ||
-           qn_fail_at_key(error, key);
+    return source->parse(draft, qn_member(json, source->key), error) || qn_fail_at_key(error, source->key);
+}
+
+static bool missing(const Draft *draft, const Source *source, const char *key, GError **error)
+{
+    if (source)
+        qn_invalid(error, "a buffer made from \"%s\" needs a \"%s\"", source->key, key);
+    else
+        qn_invalid(error, "the buffer needs a \"%s\", or a .npy file as a multipart part named \"%s\"", key,
+                   draft->buffer->name);
+    return qn_fail_at_key(error, key);
 }
 
 bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *evaluator, QnBuffer *buffer,
@@ -238,9 +262,17 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
     if (upload)
         return parse_upload(&draft, upload, error);
     if (!buffer->array.dtype)
-        return missing(&draft, "dtype", error);
+        return missing(&draft, source, "dtype", error);
     if (!shape && !(source && source->knows_shape))
-        return missing(&draft, "shape", error);
-    return !source || source->parse(&draft, qn_member(json, source->key), error) ||
-           qn_fail_at_key(error, source->key);
+        return missing(&draft, source, "shape", error);
+    return !source || !source->knows_shape || parse_source(&draft, source, json, error);
+}
+
+bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvaluator *evaluator,
+                            QnBuffer *buffer, GError **error)
+{
+    for (const Source *source = sources; source < sources + G_N_ELEMENTS(sources); source++)
+        if (!source->knows_shape && qn_member(json, source->key))
+            return parse_source(&(Draft){parser, evaluator, buffer, true}, source, json, error);
+    return true;
 }

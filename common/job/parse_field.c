@@ -31,7 +31,9 @@ bool qn_expect(const json_t *value, json_type type, const char *what, GError **e
 
 bool qn_unknown(const char *what, const char *word, const char *const *known, GError **error)
 {
-    g_autofree char *hint = qn_suggest(word, known);
+    /* By spelling alone "float" is nearest to float16, and "int" to int8. */
+    const char *meant = qn_dtypes[qn_dtype_meant(word)].name;
+    g_autofree char *hint = qn_suggest(meant && g_strv_contains(known, meant) ? meant : word, known);
     return qn_invalid(error, "unknown %s \"%.*s\"; %s", what, MAX_NAME_BYTES, word, hint);
 }
 

@@ -57,6 +57,10 @@ static bool parse_arg(QnParser *parser, const json_t *json, uint32_t depth, QnAr
 {
     const QnName *name =
         json_is_string(json) ? g_hash_table_lookup(parser->names, json_string_value(json)) : NULL;
+    if (json_is_array(json) && json_array_size(json) != 2)
+        return qn_invalid(
+            error, "a list is no argument, unless it is a complex [re, im]; put the values in a buffer, "
+                   "and pass its name, or {\"value_of\": name} for a vector");
     if (json_is_null(json))
         arg->kind = QN_ARG_NULL;
     else if (name && name->is_buffer)

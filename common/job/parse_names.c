@@ -13,34 +13,36 @@ typedef struct {
     QnParser *parser;
     Definition *params, *buffers;
     QnScope scope;
+    QnEvaluator evaluator;
     int depth;
     GError *fault; /* the innermost one, which alone points at its cause */
 } Names;
 
 static bool define(Names *names, QnName name, GError **error);
 
-static bool evaluate(void *context, const json_t *value, QnNumber *number, GError **error)
+static bool prepare(void *context, const json_t *value, QnExpr *expr, GError **error)
 {
     Names *names = context;
-    QnExpr expr;
-    if (!qn_parse_expr(names->parser, value, &expr, error))
+    if (!qn_parse_expr(names->parser, value, expr, error))
         return false;
-    for (const QnExprNode *node = expr.nodes; node < expr.nodes + expr.n_nodes; node++)
+    for (const QnExprNode *node = expr->nodes; node < expr->nodes + expr->n_nodes; node++)
         if (node->op >= QN_OP_VARIABLE && node->op <= QN_OP_ELEMENT &&
             !define(names, (QnName){node->op != QN_OP_VARIABLE, node->slot}, error))
             return false;
-    return qn_expr_eval(&expr, &names->scope, number, error);
+    return true;
 }
 
 static bool work_out(Names *names, QnName name, const json_t *json, GError **error)
 {
     if (!name.is_buffer) {
         QnVariable *param = &names->scope.variables[name.slot];
-        return param->is_set = evaluate(names, json, &param->value, error);
+        QnExpr expr;
+        return param->is_set = prepare(names, json, &expr, error) &&
+                               qn_expr_eval(&expr, &names->scope, &param->value, error);
     }
     QnBuffer *buffer = &names->parser->job->buffers[name.slot];
     names->scope.arrays[name.slot] = &buffer->array;
-    return qn_parse_buffer(names->parser, json, &(QnEvaluator){evaluate, names}, buffer, error);
+    return qn_parse_buffer(names->parser, json, &names->evaluator, buffer, error);
 }
 
 static bool define(Names *names, QnName name, GError **error)
@@ -108,7 +110,7 @@ static bool declare_buffers(Names *names, const json_t *buffers, GError **error)
 
 bool qn_parse_names(QnParser *parser, const json_t *json, GError **error)
 {
-    Names names = {.parser = parser};
+    Names names = {.parser = parser, .evaluator = {prepare, &names, &names.scope}};
     if (!declare_params(&names, qn_member(json, "params"), error))
         return qn_fail_at(error, "/params");
     if (!declare_buffers(&names, qn_member(json, "buffers"), error))
@@ -119,6 +121,10 @@ bool qn_parse_names(QnParser *parser, const json_t *json, GError **error)
         define(&names, (QnName){false, slot}, &outermost);
     for (uint16_t slot = 0; slot < parser->job->n_buffers && !names.fault; slot++)
         define(&names, (QnName){true, slot}, &outermost);
+    for (uint16_t slot = 0; slot < parser->job->n_buffers && !names.fault; slot++)
+        if (!qn_parse_buffer_values(parser, names.buffers[slot].json, &names.evaluator,
+                                    &parser->job->buffers[slot], &names.fault))
+            qn_fail_at(&names.fault, "/buffers/%s", names.buffers[slot].name);
     if (!names.fault)
         return true;
     if (qn_error_code(names.fault) == QN_BAD_ARGUMENT || qn_error_code(names.fault) == QN_UNAVAILABLE)

@@ -56,6 +56,11 @@ static const QnFile *find_file(const QnProgram *program, const char *path)
     return NULL;
 }
 
+static bool is_inside(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && path[strlen(folder)] == '/';
+}
+
 static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnExtent content, GError **error)
 {
     const char *path = qn_parse_path(parser, name, error);
@@ -66,8 +71,12 @@ static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnE
     if (find_file(program, path))
         return qn_invalid(error, "the file \"%s\" is given twice", path);
     uint64_t total_bytes = content.size_bytes;
-    for (uint32_t i = 0; i < program->n_files; i++)
-        total_bytes += program->files[i].content.size;
+    for (const QnFile *file = program->files; file < program->files + program->n_files; file++) {
+        if (is_inside(path, file->path) || is_inside(file->path, path))
+            return qn_invalid(error, "\"%s\" and \"%s\" use one name for a file and a folder", file->path,
+                              path);
+        total_bytes += file->content.size;
+    }
     if (program->n_files == MAX_FILES || total_bytes > (uint64_t)MAX_PROGRAM_MIB << 20)
         return qn_fail(
             error, QN_TOO_LARGE,

@@ -144,11 +144,21 @@ static bool parse_step(QnParser *parser, const json_t *json, QnStep *step, GErro
     if (!qn_expect(json, JSON_OBJECT, "a step such as {\"kernel\": \"name\", ...}", error))
         return false;
     step->index = parser->job->n_steps++;
-    for (step->kind = 0; step->kind < QN_N_STEP_KINDS; step->kind++)
-        if (qn_member(json, kinds[step->kind].keys[0]))
-            return qn_expect_keys(json, "a step", kinds[step->kind].keys, error) &&
-                   kinds[step->kind].parse(parser, json, step, error);
-    return unknown_kind(json, error);
+    const char *found = NULL;
+    for (QnStepKind kind = 0; kind < QN_N_STEP_KINDS; kind++) {
+        const char *key = kinds[kind].keys[0];
+        if (!qn_member(json, key))
+            continue;
+        if (found)
+            return qn_invalid(error, "a step does one thing; make \"%s\" and \"%s\" two steps", found, key) ||
+                   qn_fail_at_key(error, key);
+        found = key;
+        step->kind = kind;
+    }
+    if (!found)
+        return unknown_kind(json, error);
+    return qn_expect_keys(json, "a step", kinds[step->kind].keys, error) &&
+           kinds[step->kind].parse(parser, json, step, error);
 }
 
 bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error)

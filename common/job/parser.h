@@ -55,13 +55,18 @@ bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram 
 const char *qn_parse_path(QnParser *parser, const char *path, GError **error);
 /* parse_names.c: `params` and `buffers`, given the whole job. */
 bool qn_parse_names(QnParser *parser, const json_t *json, GError **error);
-/* parse_buffer.c. `evaluate` works out an expression along with the params and shapes that it needs. */
+/* parse_buffer.c. `prepare` parses an expression, and works out the params and shapes that it needs in
+ * `scope`. Faults in evaluating one keep the codes of qn_expr_eval. */
 typedef struct {
-    bool (*evaluate)(void *context, const json_t *value, QnNumber *number, GError **error);
+    bool (*prepare)(void *context, const json_t *value, QnExpr *expr, GError **error);
     void *context;
+    const QnScope *scope;
 } QnEvaluator;
+/* All but `fill` and `random`. They follow once every shape is known, so that they may use their own. */
 bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *evaluator, QnBuffer *buffer,
                      GError **error);
+bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvaluator *evaluator,
+                            QnBuffer *buffer, GError **error);
 /* parse_step.c: the `steps` of a job or a loop, given its object. */
 bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error);
 /* parse_kernel.c */

@@ -2,25 +2,18 @@
 
 #include <inttypes.h>
 
-static bool resolve_half(const QnExpr *expr, QnDtype dtype, const QnScope *scope, void *element,
-                         GError **error)
-{
-    QnNumber number;
-    return qn_expr_eval(expr, scope, &number, error) &&
-           qn_number_store(number, dtype, element, QN_BAD_ARGUMENT, error);
-}
-
 bool qn_resolve_value(const QnValue *value, QnDtype dtype, const QnScope *scope, void *element,
                       GError **error)
 {
     if (!value->imaginary.n_nodes)
-        return resolve_half(&value->real, dtype, scope, element, error);
+        return qn_expr_eval_as(&value->real, scope, dtype, element, error);
     QnDtype real = qn_dtypes[dtype].real;
     if (real == dtype)
         return qn_fail(error, QN_BAD_ARGUMENT, "[re, im] is a complex number, and this is %s",
                        qn_dtypes[dtype].name);
-    return resolve_half(&value->real, real, scope, element, error) &&
-           resolve_half(&value->imaginary, real, scope, (char *)element + qn_dtypes[real].size_bytes, error);
+    return qn_expr_eval_as(&value->real, scope, real, element, error) &&
+           qn_expr_eval_as(&value->imaginary, scope, real, (char *)element + qn_dtypes[real].size_bytes,
+                           error);
 }
 
 /* A position in a buffer, and how many elements lie from there to its end. */

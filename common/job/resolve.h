@@ -29,5 +29,12 @@ bool qn_resolve_grid(const QnKernelStep *step, const QnScope *scope, QnLaunch *l
 /* Whether the work-groups tile the grid: QN_BAD_LAUNCH if not. */
 bool qn_check_groups(const QnKernelStep *step, const QnLaunch *launch, GError **error);
 
-/* Follows the steps as far as they can be known without running them. Faults are QN_INVALID_JOB. */
-bool qn_job_foresee(const QnJob *job, GError **error);
+/* A further check of each launch that is foreseen. It fails with QN_UNAVAILABLE where it cannot tell. */
+typedef struct {
+    bool (*check)(void *context, const QnStep *step, const QnLaunch *launch, const QnScope *scope,
+                  GError **error);
+    void *context;
+} QnLaunchCheck;
+
+/* Follows the steps as far as they can be known without running them. `launches` may be NULL. */
+bool qn_job_foresee(const QnJob *job, const QnLaunchCheck *launches, GError **error);

@@ -46,6 +46,12 @@ static bool bind_member(QnRun *run, const QnArg *arg, uint8_t *to, GError **erro
     return true;
 }
 
+static bool bind_number(const Binding *binding, const QnScope *scope, GError **error)
+{
+    QnDtype dtype = binding->arg->dtype ? binding->arg->dtype : binding->parameter->dtype;
+    return qn_resolve_value(&binding->arg->value, dtype, scope, binding->bytes, error);
+}
+
 static bool bind_value_of(QnRun *run, const Binding *binding, GError **error)
 {
     const QnParameter *parameter = binding->parameter;
@@ -65,12 +71,9 @@ static bool bind(QnRun *run, const Binding *binding, QnArgument *argument, GErro
     const QnArg *arg = binding->arg;
     switch (arg->kind) {
     case QN_ARG_NUMBER:
-        return qn_resolve_value(&arg->value, arg->dtype ? arg->dtype : binding->parameter->dtype, &run->scope,
-                                binding->bytes, error);
+        return bind_number(binding, &run->scope, error);
     case QN_ARG_LOCAL:
-        return qn_expr_eval_size(&arg->value.real, &run->scope, &argument->size_bytes, error) &&
-               (argument->size_bytes > 0 ||
-                qn_fail(error, QN_BAD_ARGUMENT, "local memory needs at least one byte"));
+        return qn_expr_eval_size(&arg->value.real, &run->scope, &argument->size_bytes, error);
     case QN_ARG_VALUE_OF:
         return bind_value_of(run, binding, error);
     case QN_ARG_STRUCT:
@@ -139,6 +142,21 @@ QnCall *qn_call_new(QnRun *run, const QnStep *step, GError **error)
     }
     call->kernel = run->worker->backend->module_kernel(run->module, signature, error);
     return call->kernel ? call : NULL;
+}
+
+bool qn_call_foresee(const QnCall *call, const QnLaunch *launch, const QnScope *scope, GError **error)
+{
+    if (!qn_check_groups(&call->step->kernel, launch, error))
+        return false;
+    for (uint32_t i = 0; i < call->step->kernel.n_args; i++) {
+        const Binding *binding = &call->bindings[i];
+        if (binding->arg->kind != QN_ARG_NUMBER || bind_number(binding, scope, error))
+            continue;
+        if (qn_error_code(*error) != QN_UNAVAILABLE)
+            return blame(call, i, error);
+        g_clear_error(error);
+    }
+    return true;
 }
 
 bool qn_call_launch(QnCall *call, GError **error)

@@ -46,17 +46,12 @@ const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnKernelS
     return NULL;
 }
 
-static bool is_float(QnDtype dtype)
-{
-    return qn_dtypes[qn_dtypes[dtype].real].class == QN_CLASS_FLOAT;
-}
-
 /* Signedness is no mismatch, and C code holds two-byte floats in two-byte integers. */
 static bool same_representation(QnDtype given, QnDtype wanted)
 {
     size_t size = qn_dtypes[given].size_bytes;
-    return given == wanted ||
-           (size == qn_dtypes[wanted].size_bytes && !is_float(wanted) && (!is_float(given) || size == 2));
+    return given == wanted || (size == qn_dtypes[wanted].size_bytes && !qn_dtype_is_float(wanted) &&
+                               (!qn_dtype_is_float(given) || size == 2));
 }
 
 static bool buffer_fits(QnDtype given, QnDtype wanted)

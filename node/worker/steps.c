@@ -139,6 +139,13 @@ static bool bind_calls(QnRun *run, const QnSteps *steps, GError **error)
     return true;
 }
 
+static bool foresee_launch(void *context, const QnStep *step, const QnLaunch *launch, const QnScope *scope,
+                           GError **error)
+{
+    const QnRun *run = context;
+    return qn_call_foresee(run->calls[step->index], launch, scope, error);
+}
+
 bool qn_steps_run(QnRun *run, bool dry_run, GError **error)
 {
     const QnJob *job = run->job;
@@ -148,7 +155,9 @@ bool qn_steps_run(QnRun *run, bool dry_run, GError **error)
     run->report = qn_report_new(run);
     run->calls = qn_arena_array(run->arena, QnCall *, job->n_steps);
 
-    bool ok = bind_calls(run, &job->steps, error) && (dry_run || run_steps(run, &job->steps, error));
+    bool ok = bind_calls(run, &job->steps, error) &&
+              (dry_run ? qn_job_foresee(job, &(QnLaunchCheck){foresee_launch, run}, error)
+                       : run_steps(run, &job->steps, error));
     ok &= qn_stopwatch_settle(run->stopwatch, ok ? error : NULL);
     ok = ok && qn_buffers_check_bounds(run->buffers, error);
     for (uint32_t i = 0; ok && !dry_run && i < job->outputs.count; i++)

@@ -100,7 +100,7 @@ bool qn_cl_arguments_bind(QnKernel *kernel, const QnArgument *arguments, GError 
         return false;
     for (uint32_t i = 0; i < signature->n_parameters; i++) {
         if (!bind(kernel, i, &arguments[i], error)) {
-            g_prefix_error(error, "parameter %s (%s) of %s: ", signature->parameters[i].name,
+            g_prefix_error(error, "parameter \"%s\" (%s) of %s: ", signature->parameters[i].name,
                            signature->parameters[i].type, signature->name);
             return false;
         }
