@@ -1,0 +1,7 @@
+foreach(topic channel codec expr number peer placer random)
+  add_executable(quern-${topic}-test test_${topic}.c)
+  target_link_libraries(quern-${topic}-test PRIVATE quern-common)
+  add_test(NAME unit-${topic} COMMAND quern-${topic}-test)
+  set_tests_properties(unit-${topic} PROPERTIES TIMEOUT 120)
+endforeach()
+target_link_libraries(quern-placer-test PRIVATE quern-scheduler)
