@@ -1,5 +1,7 @@
 #include "service.h"
 
+#include "array/blob.h"
+
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -38,6 +40,7 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
     }
 
     g_log_set_default_handler(write_log, NULL);
+    qn_blob_release_in_background();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     struct rlimit descriptors;

@@ -7,10 +7,12 @@ target_link_libraries(quern-scheduler PUBLIC quern-common)
 
 add_executable(quern-gateway
   background.c config.c main.c
-  cluster/cluster.c cluster/group.c cluster/mpirun.c cluster/node.c cluster/scratch.c
-  http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c http/job_routes.c http/outputs.c http/request.c
-  http/routes.c http/server.c http/submit.c http/wait.c
-  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/order.c jobs/record.c jobs/submission.c
+  cluster/cluster.c cluster/door.c cluster/group.c cluster/hosts.c cluster/launch.c cluster/mpirun.c
+  cluster/node.c cluster/roster.c cluster/scratch.c
+  http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
+  http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
+  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/order.c jobs/record.c
+  jobs/submission.c
   store/database.c store/files.c store/reserve.c store/store.c)
 target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE)
 

@@ -4,15 +4,20 @@
 
 #include <string.h>
 
-enum { LISTEN, DATA, NODES, TOKEN_FILE, N_FLAGS };
-enum { MAX_LOCAL_NODES = 1024 };
+enum { LISTEN, DATA, NODES, HOSTS, HOSTFILE, GROUP_SIZE, SSH_OPTIONS, NODE_PROGRAM, TOKEN_FILE, N_FLAGS };
+enum { MAX_LOCAL_NODES = 1024, MAX_GROUP_SIZE = 1024 };
 
 static const struct {
     const char *name, *placeholder, *help;
 } flags[N_FLAGS] = {
     [LISTEN] = {"listen", "HOST:PORT", "Where to serve (127.0.0.1:8080); port 0 picks a free one"},
     [DATA] = {"data", "DIR", "Where jobs and results are kept ($XDG_STATE_HOME/quern)"},
-    [NODES] = {"nodes", "N", "Agents on this machine, sharing out its cores and GPUs (1)"},
+    [NODES] = {"nodes", "N", "Agents on this machine, sharing out its cores and GPUs (1, or 0 with hosts)"},
+    [HOSTS] = {"hosts", "A,B", "Agents elsewhere; a name with several addresses means each of them"},
+    [HOSTFILE] = {"hostfile", "FILE", "The same, one on each line; it is read again while running"},
+    [GROUP_SIZE] = {"group-size", "K", "Nodes under one mpirun, which are lost together (1)"},
+    [SSH_OPTIONS] = {"ssh-options", "TEXT", "Passed to ssh, such as \"-p 2222 -i KEY\""},
+    [NODE_PROGRAM] = {"node-program", "PATH", "Where quern-node is on the hosts (where it is here)"},
     [TOKEN_FILE] = {"token-file", "FILE", "Holds the bearer token, which any address but loopback needs"},
 };
 
@@ -69,8 +74,14 @@ bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **erro
     *config = (QnConfig){
         .listen = values[LISTEN] ? values[LISTEN] : "127.0.0.1:8080",
         .data_folder = qn_arena_own(arena, g_canonicalize_filename(data, NULL), g_free),
-        .n_local_nodes = 1,
+        .n_local_nodes = !values[HOSTS] && !values[HOSTFILE],
+        .group_size = 1,
+        .hosts = values[HOSTS],
+        .hostfile = values[HOSTFILE],
+        .ssh_options = values[SSH_OPTIONS],
+        .node_program = values[NODE_PROGRAM],
     };
     return read_count(values, NODES, 0, MAX_LOCAL_NODES, &config->n_local_nodes, error) &&
+           read_count(values, GROUP_SIZE, 1, MAX_GROUP_SIZE, &config->group_size, error) &&
            (!values[TOKEN_FILE] || read_token(values[TOKEN_FILE], arena, &config->token, error));
 }

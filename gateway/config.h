@@ -8,7 +8,9 @@ typedef struct {
     const char *listen;
     const char *data_folder; /* absolute */
     const char *token;       /* NULL if there is none */
-    uint32_t n_local_nodes;
+    uint32_t n_local_nodes, group_size;
+    /* Each is NULL if it is not set. */
+    const char *hosts, *hostfile, *ssh_options, *node_program;
 } QnConfig;
 
 /* The settings live in `arena`. Exits on --help, --version and unknown flags. */

@@ -6,6 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { SLOW_TO_FREE_BYTES = 32 << 20 };
+
+static GThreadPool *closer;
+
 struct QnBlob {
     int fd;
     char *path;
@@ -58,13 +62,28 @@ QnBlob *qn_blob_ref(QnBlob *blob)
     return g_atomic_rc_box_acquire(blob);
 }
 
+static void close_descriptor(void *data, void *context G_GNUC_UNUSED)
+{
+    g_autofree int *fd = data;
+    close(*fd);
+}
+
+void qn_blob_release_in_background(void)
+{
+    closer = g_thread_pool_new(close_descriptor, NULL, 1, FALSE, NULL);
+}
+
+/* The space goes with the last descriptor, so a file is held open while it loses its name. */
 static void blob_clear(void *data)
 {
     QnBlob *blob = data;
-    if (blob->fd >= 0)
-        close(blob->fd);
+    int fd = blob->temporary ? qn_blob_fd(blob, NULL) : blob->fd;
     if (blob->temporary)
         unlink(blob->path);
+    if (fd >= 0 && closer && lseek(fd, 0, SEEK_END) > SLOW_TO_FREE_BYTES)
+        g_thread_pool_push(closer, g_memdup2(&fd, sizeof fd), NULL);
+    else if (fd >= 0)
+        close(fd);
     g_free(blob->path);
 }
 

@@ -236,7 +236,7 @@ QnTransport *qn_transport_open(const char *spool_folder, QnMessageHandler handle
 {
     static GSourceFuncs functions = {.prepare = prepare, .check = check, .dispatch = dispatch};
     int provided, rank, size;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SINGLE, &provided);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
 

@@ -13,11 +13,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCluster, qn_cluster_free)
 
 /* `on_ready` is called once, when the first nodes are up. */
 void qn_cluster_start(QnCluster *cluster, void (*on_ready)(void *context), void *context);
-/* Stops every node, and runs the main loop until they have gone or a few seconds have passed. */
+/* Stops every node, and runs the main loop until they have gone. */
 void qn_cluster_stop(QnCluster *cluster);
 
-/* Of QnNode. */
+/* Of QnNode. One may be removed whenever the main loop runs, unless it has tickets. */
 const GPtrArray *qn_cluster_nodes(const QnCluster *cluster);
+
+/* A drained node finishes its work and gets no more, across restarts too. */
+bool qn_cluster_drain(QnCluster *cluster, QnNode *node, bool is_drained, GError **error);
 
 /* Has one listener told when a device starts and stops taking work. A device that has stopped stays valid
  * until its tickets have ended. */

@@ -1,5 +1,6 @@
 #include "cluster/group.h"
 
+#include "cluster/mpirun.h"
 #include "folder.h"
 #include "link/rendezvous.h"
 
@@ -7,25 +8,28 @@
 
 enum {
     /* Silence is counted in beats, not seconds, so that a stall of the gateway's own blames no node. */
-    MAX_SILENT_BEATS = 4,
+    MAX_SILENT_BEATS = 3,
     MAX_STARTING_BEATS = 60,
+    MAX_STOPPING_BEATS = 4,
     STEADY_BEATS = 10, /* up this long, and the back-off starts over */
-    MIN_BACKOFF_MS = 50,
+    /* From one start to the next. The longest still lets a host that is back work again within 5 s. */
+    MIN_BACKOFF_MS = 100,
     MAX_BACKOFF_MS = 2000,
 };
 
 struct QnGroup {
     const QnGroupOwner *owner;
     GPtrArray *nodes; /* by rank, from 1 */
-    uint32_t part;
-    bool is_stopping, has_failed; /* the latter, since it was last up */
+    bool is_stopping, cannot_start;
     guint backoff_ms, timer;
 
-    /* Of the mpirun that is running. */
+    /* Of its latest start. */
     uint64_t number;
+    int64_t started_us;
     QnMpirun *mpirun;
     QnChannel *channel;
-    uint32_t n_beats;
+    int link_pid;
+    uint32_t n_beats, n_up;
 };
 
 static QnNode *node_at(const QnGroup *group, guint i)
@@ -48,33 +52,44 @@ static void end_run(QnGroup *group)
     qn_folder_remove(incoming);
 }
 
+static void go_down(QnGroup *group, const char *reason)
+{
+    group->n_up = 0;
+    for (guint i = 0; i < group->nodes->len; i++) {
+        QnNode *node = node_at(group, i);
+        g_free(node->reason);
+        node->reason = g_strdup(reason);
+        node->state = QN_NODE_DOWN;
+    }
+    group->owner->on_change(group, group->owner->context);
+}
+
 static gboolean start(void *context);
 
 static void fail(QnGroup *group, const char *cause)
 {
     g_autofree char *reason = g_utf8_make_valid(cause, -1);
     end_run(group);
-    if (group->is_stopping)
+    if (group->is_stopping) {
+        group->owner->on_change(group, group->owner->context);
         return;
-    group->has_failed = true;
-    group->timer = g_timeout_add(group->backoff_ms, start, group);
-    group->backoff_ms = MIN(2 * group->backoff_ms, MAX_BACKOFF_MS);
-    for (guint i = 0; i < group->nodes->len; i++) {
-        QnNode *node = node_at(group, i);
-        if (node->state != QN_NODE_DOWN)
-            g_message("%s is down: %s", node->name, reason);
-        g_free(node->reason);
-        node->reason = g_strdup(reason);
-        node->state = QN_NODE_DOWN;
     }
-    for (guint i = 0; i < group->nodes->len; i++)
-        group->owner->on_node_changed(node_at(group, i), group->owner->context);
+    for (guint i = 0; i < group->nodes->len && !group->cannot_start; i++)
+        g_message("%s is down: %s", node_at(group, i)->name, reason);
+    group->cannot_start = group->n_up < group->nodes->len;
+    group->is_stopping = node_at(group, 0)->origin == QN_ORIGIN_ATTACHED;
+    if (!group->is_stopping) {
+        int64_t elapsed_ms = (g_get_monotonic_time() - group->started_us) / 1000;
+        group->timer = g_timeout_add(MAX(0, group->backoff_ms - elapsed_ms), start, group);
+        group->backoff_ms = MIN(2 * group->backoff_ms, MAX_BACKOFF_MS);
+    }
+    go_down(group, reason);
 }
 
 static void on_mpirun_exit(void *context)
 {
     QnGroup *group = context;
-    const char *complaint = qn_mpirun_complaint(group->mpirun);
+    const char *complaint = group->n_up ? NULL : qn_mpirun_complaint(group->mpirun);
     fail(group, complaint ? complaint : "its mpirun ended");
 }
 
@@ -85,37 +100,50 @@ static gboolean start(void *context)
     group->timer = 0;
     group->n_beats = 0;
     group->number = ++last_number;
-    QnGroupPlan plan = {.config = group->owner->config,
-                        .scratch_folder = group->owner->scratch_folder,
-                        .label = node_at(group, 0)->name,
-                        .number = group->number,
-                        .part = group->part,
-                        .is_quiet = group->has_failed};
-    g_autofree char *incoming = incoming_folder(group);
+    group->started_us = g_get_monotonic_time();
+    g_autofree char *folder =
+        g_strdup_printf("%s/" QN_GROUP_FORMAT, group->owner->scratch_folder, group->number);
     g_autoptr(GError) error = NULL;
-    if (!qn_folder_make(incoming, &error) ||
-        !(group->mpirun = qn_mpirun_start(&plan, on_mpirun_exit, group, &error)))
+    group->mpirun =
+        qn_mpirun_start(&(QnLaunchPlan){group->owner->config, group->nodes, group->number, folder},
+                        on_mpirun_exit, group, &error);
+    if (group->mpirun)
+        qn_mpirun_set_quiet(group->mpirun, group->cannot_start);
+    else
         fail(group, error->message);
     return G_SOURCE_REMOVE;
 }
 
-QnGroup *qn_group_new(const QnGroupOwner *owner, QnNode *node, uint32_t part)
+QnGroup *qn_group_new(const QnGroupOwner *owner, GPtrArray *nodes, uint64_t number)
 {
     QnGroup *group = g_new0(QnGroup, 1);
-    *group =
-        (QnGroup){.owner = owner, .nodes = g_ptr_array_new(), .part = part, .backoff_ms = MIN_BACKOFF_MS};
-    g_ptr_array_add(group->nodes, node);
-    node->group = group;
-    node->rank = group->nodes->len;
-    group->timer = g_idle_add(start, group);
+    *group = (QnGroup){.owner = owner, .nodes = nodes, .number = number, .backoff_ms = MIN_BACKOFF_MS};
+    for (guint i = 0; i < nodes->len; i++) {
+        node_at(group, i)->group = group;
+        node_at(group, i)->rank = i + 1;
+    }
+    if (node_at(group, 0)->origin != QN_ORIGIN_ATTACHED)
+        group->timer = g_timeout_add(0, start, group);
     return group;
 }
 
 void qn_group_free(QnGroup *group)
 {
     end_run(group);
+    for (guint i = 0; i < group->nodes->len; i++)
+        node_at(group, i)->group = NULL;
     g_ptr_array_unref(group->nodes);
     g_free(group);
+}
+
+const GPtrArray *qn_group_nodes(const QnGroup *group)
+{
+    return group->nodes;
+}
+
+bool qn_group_cannot_start(const QnGroup *group)
+{
+    return group->cannot_start;
 }
 
 static void take_hello(QnGroup *group, QnNode *node, GBytes *body)
@@ -124,13 +152,15 @@ static void take_hello(QnGroup *group, QnNode *node, GBytes *body)
         fail(group, "its agent sent a malformed greeting");
         return;
     }
-    if (node->state == QN_NODE_DOWN)
+    if (node->state == QN_NODE_DOWN || node->origin != QN_ORIGIN_LOCAL)
         g_message("%s is up", node->name);
     node->state = QN_NODE_UP;
     g_clear_pointer(&node->reason, g_free);
-    group->has_failed = false;
-    qn_mpirun_set_quiet(group->mpirun, false);
-    group->owner->on_node_changed(node, group->owner->context);
+    if (++group->n_up == group->nodes->len)
+        group->cannot_start = false;
+    if (group->mpirun)
+        qn_mpirun_set_quiet(group->mpirun, false);
+    group->owner->on_change(group, group->owner->context);
 }
 
 static void on_message(const QnMessage *message, void *context)
@@ -156,30 +186,54 @@ static void on_link_gone(void *context)
     fail(context, "a process of its MPI group ended");
 }
 
-bool qn_group_join(QnGroup *group, const QnMessage *join, QnChannel *channel)
+bool qn_group_join(QnGroup *group, const QnCaller *caller)
 {
-    if (join->ticket != group->number || !group->mpirun || group->channel || group->is_stopping)
+    if (caller->number != group->number || caller->n_nodes != group->nodes->len || group->timer ||
+        group->channel || group->is_stopping)
         return false;
-    group->channel = channel;
-    qn_channel_attach(channel, on_message, on_link_gone, group);
-    g_autoptr(GBytes) version = g_bytes_new_static(QN_WIRE_VERSION, sizeof QN_WIRE_VERSION);
-    if (!g_bytes_equal(version, join->body) || join->rank != group->nodes->len)
-        fail(group, "another version of Quern has been installed here; restart the gateway");
+    group->channel = caller->channel;
+    group->link_pid = caller->pid;
+    qn_channel_attach(group->channel, on_message, on_link_gone, group);
+    g_autofree char *incoming = incoming_folder(group);
+    g_autoptr(GError) error = NULL;
+    if (!qn_folder_make(incoming, &error))
+        fail(group, error->message);
     return true;
+}
+
+/* A link that waits for the gateway's own disk passes on no heartbeats, through no fault of its nodes. */
+static bool link_waits_for_disk(const QnGroup *group)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", group->link_pid), *status = NULL;
+    return g_file_get_contents(path, &status, NULL, NULL) && strstr(status, ") D ");
+}
+
+static const char *find_fault(const QnGroup *group, QnNode *node)
+{
+    if (node->state != QN_NODE_UP)
+        return group->n_beats > MAX_STARTING_BEATS ? "did not start within a minute" : NULL;
+    if (node->silent_beats == 0 || !link_waits_for_disk(group))
+        node->silent_beats++;
+    return node->silent_beats > MAX_SILENT_BEATS ? "stopped answering heartbeats" : NULL;
 }
 
 void qn_group_beat(QnGroup *group)
 {
-    if (!group->mpirun || group->is_stopping)
+    if (!group->mpirun && !group->channel)
         return;
-    if (++group->n_beats == STEADY_BEATS && !group->has_failed)
+    group->n_beats++;
+    if (group->is_stopping) {
+        if (group->n_beats > MAX_STOPPING_BEATS)
+            fail(group, "it did not stop");
+        return;
+    }
+    if (group->n_beats >= STEADY_BEATS && group->n_up == group->nodes->len)
         group->backoff_ms = MIN_BACKOFF_MS;
     for (guint i = 0; i < group->nodes->len; i++) {
         QnNode *node = node_at(group, i);
-        bool is_up = node->state == QN_NODE_UP;
-        if (is_up ? ++node->silent_beats > MAX_SILENT_BEATS : group->n_beats > MAX_STARTING_BEATS) {
-            g_autofree char *reason = g_strdup_printf(
-                "%s %s", node->name, is_up ? "stopped answering heartbeats" : "did not start in time");
+        const char *fault = find_fault(group, node);
+        if (fault) {
+            g_autofree char *reason = g_strdup_printf("%s %s", node->name, fault);
             fail(group, reason);
             return;
         }
@@ -197,14 +251,18 @@ void qn_group_send(const QnNode *node, QnMessage message)
 /* A link that loses its gateway stops its nodes, which clear up after themselves. */
 void qn_group_stop(QnGroup *group)
 {
+    if (group->is_stopping)
+        return;
     group->is_stopping = true;
+    group->n_beats = 0;
     if (group->channel)
         g_clear_pointer(&group->channel, qn_channel_free);
     else
         end_run(group);
+    go_down(group, "it is being stopped");
 }
 
 bool qn_group_has_stopped(const QnGroup *group)
 {
-    return !group->mpirun;
+    return group->is_stopping && !group->mpirun;
 }

@@ -3,28 +3,41 @@
  * only. */
 #pragma once
 
-#include "cluster/mpirun.h"
 #include "cluster/node.h"
+#include "config.h"
 #include "wire/channel.h"
 
 typedef struct QnGroup QnGroup;
 
-/* What all groups share. It outlives them. */
+/* What all groups share. It outlives them. Neither callback may free a group. */
 typedef struct {
     const QnConfig *config;
     const char *scratch_folder;
-    void (*on_node_changed)(QnNode *node, void *context); /* its state */
+    void (*on_change)(QnGroup *group, void *context); /* of a node's state, or when it has stopped */
     void (*on_message)(QnNode *node, const QnMessage *message, void *context);
     void *context;
 } QnGroupOwner;
 
-/* Starts a group for a local node, which outlives it. */
-QnGroup *qn_group_new(const QnGroupOwner *owner, QnNode *node, uint32_t part);
+/* A link that has just said JOIN. */
+typedef struct {
+    QnChannel *channel;
+    int pid;
+    uint64_t number;
+    uint32_t n_nodes;
+} QnCaller;
+
+/* Takes over the list; the nodes outlive the group. Attached nodes are never started, and wait for a link
+ * that has this `number`. */
+QnGroup *qn_group_new(const QnGroupOwner *owner, GPtrArray *nodes, uint64_t number);
 /* Kills what is left of it. */
 void qn_group_free(QnGroup *group);
 
-/* Takes over the channel if this is the group's own JOIN message. */
-bool qn_group_join(QnGroup *group, const QnMessage *join, QnChannel *channel);
+const GPtrArray *qn_group_nodes(const QnGroup *group);
+/* Whether its latest start failed. */
+bool qn_group_cannot_start(const QnGroup *group);
+
+/* Takes over the channel if the caller is this group's link. */
+bool qn_group_join(QnGroup *group, const QnCaller *caller);
 /* Call once for each heartbeat. */
 void qn_group_beat(QnGroup *group);
 enum { QN_HEARTBEAT_MS = 1000 };
@@ -32,6 +45,6 @@ enum { QN_HEARTBEAT_MS = 1000 };
 /* To a node that is up. */
 void qn_group_send(const QnNode *node, QnMessage message);
 
-/* Asks it to end for good, and says whether it has. */
+/* Has it end for good, within a few beats. Its nodes are down from now on. */
 void qn_group_stop(QnGroup *group);
 bool qn_group_has_stopped(const QnGroup *group);

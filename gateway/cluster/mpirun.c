@@ -2,11 +2,9 @@
 
 #include "cluster/scratch.h"
 #include "folder.h"
-#include "link/rendezvous.h"
 
 #include <glib-unix.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 enum { MAX_LINE_BYTES = 4096, MAX_COMPLAINT_BYTES = 400 };
 
@@ -28,9 +26,15 @@ static void take_line(QnMpirun *mpirun, char *line)
     g_strstrip(line);
     if (!mpirun->is_quiet && *line && !is_rule)
         g_message("%s: %s", mpirun->label, line);
+    if (g_str_has_prefix(line, "quern-link: ")) {
+        /* It knows best, and what came before may be only a login's banner. */
+        mpirun->complaint =
+            g_string_assign(mpirun->complaint ? mpirun->complaint : g_string_new(""), strchr(line, ' ') + 1);
+        mpirun->has_complaint = true;
+    }
     if (mpirun->has_complaint)
         return;
-    if (!mpirun->complaint && (is_rule || *line)) {
+    if (!mpirun->complaint && (is_rule || (*line && !strstr(line, "Warning: ")))) {
         mpirun->complaint = g_string_new(is_rule ? "" : line);
         mpirun->has_complaint = !is_rule;
     } else if (mpirun->complaint) {
@@ -73,69 +77,18 @@ static void on_exited(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, void *co
     mpirun->on_exit(mpirun->context);
 }
 
-/* docs/architecture.md gives the reason for each setting. One that the operator has set stands. */
-static char **group_environment(const char *folder)
-{
-    const char *const settings[][2] = {
-        {"OMPI_MCA_pml", "ob1"},
-        {"OMPI_MCA_btl", "self,vader"},
-        {"OMPI_MCA_btl_vader_backing_directory", folder},
-        {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
-        {"OMPI_MCA_mpi_yield_when_idle", "0"},
-        {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
-        {"OMPI_MCA_plm", "isolated"},
-        {"PMIX_MCA_gds", "hash"},
-        {"HWLOC_PLUGINS_PATH", "/nonexistent"},
-    };
-    char **environment = g_get_environ();
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        environment = g_environ_setenv(environment, settings[i][0], settings[i][1], FALSE);
-    environment = g_environ_unsetenv(environment, "QUERN_TOKEN");
-    return g_environ_setenv(environment, "TMPDIR", folder, TRUE);
-}
-
-/* By way of a link, because LD_PRELOAD cannot hold a path with a space. */
-static bool preload_loopback(char ***environment, const char *folder, GError **error)
-{
-    g_autofree char *library = qn_install_path("lib/quern/quern-loopback.so");
-    g_autofree char *link = g_build_filename(folder, "loopback.so", NULL);
-    *environment = g_environ_setenv(*environment, "LD_PRELOAD", link, TRUE);
-    return symlink(library, link) == 0 || qn_fail_errno(error, "cannot make the link %s", link);
-}
-
-static char **group_command(const QnGroupPlan *plan)
-{
-    g_autoptr(QnArena) arena = qn_arena_new();
-    const char *link = qn_arena_own(arena, qn_install_path("bin/quern-link"), g_free);
-    const char *node = qn_arena_own(arena, qn_install_path("bin/quern-node"), g_free);
-    const char *data = plan->config->data_folder, *preload = g_getenv("LD_PRELOAD");
-    const char *own_preload = qn_arena_printf(arena, "LD_PRELOAD=%s", preload ? preload : "");
-
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-                            NULL);
-    g_strv_builder_add_many(words, "-n", "1", "-x", own_preload, link, "--data", data, "--group",
-                            qn_arena_printf(arena, QN_GROUP_FORMAT, plan->number), NULL);
-    g_strv_builder_add_many(words, ":", "-n", "1", "-x", own_preload, node, "--cache",
-                            qn_arena_printf(arena, "%s/cache", data), "--parts",
-                            qn_arena_printf(arena, "%u", plan->config->n_local_nodes), "--part",
-                            qn_arena_printf(arena, "%u", plan->part), NULL);
-    return g_strv_builder_end(words);
-}
-
 /* Between fork and exec. A session of its own keeps the terminal's Ctrl-C for the gateway to act on. */
 static void detach(void *data G_GNUC_UNUSED)
 {
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static bool spawn(QnMpirun *mpirun, const QnGroupPlan *plan, GError **error)
+static bool spawn(QnMpirun *mpirun, const QnLaunchPlan *plan, GError **error)
 {
-    g_auto(GStrv) command = group_command(plan);
-    g_auto(GStrv) environment = group_environment(mpirun->folder);
+    g_auto(GStrv) command = NULL;
+    g_auto(GStrv) environment = NULL;
     int output[2];
-    if (!qn_folder_make(mpirun->folder, error) || !preload_loopback(&environment, mpirun->folder, error) ||
+    if (!qn_folder_make(mpirun->folder, error) || !qn_launch_prepare(plan, &command, &environment, error) ||
         !g_unix_open_pipe(output, FD_CLOEXEC, error))
         return false;
     mpirun->output_fd = output[0];
@@ -146,15 +99,14 @@ static bool spawn(QnMpirun *mpirun, const QnGroupPlan *plan, GError **error)
     return ok;
 }
 
-QnMpirun *qn_mpirun_start(const QnGroupPlan *plan, void (*on_exit)(void *context), void *context,
+QnMpirun *qn_mpirun_start(const QnLaunchPlan *plan, void (*on_exit)(void *context), void *context,
                           GError **error)
 {
     QnMpirun *mpirun = g_new0(QnMpirun, 1);
-    *mpirun = (QnMpirun){.label = g_strdup(plan->label),
-                         .folder = g_strdup_printf("%s/" QN_GROUP_FORMAT, plan->scratch_folder, plan->number),
+    *mpirun = (QnMpirun){.label = g_strdup(((const QnNode *)plan->nodes->pdata[0])->name),
+                         .folder = g_strdup(plan->folder),
                          .output_fd = -1,
                          .line = g_string_new(""),
-                         .is_quiet = plan->is_quiet,
                          .on_exit = on_exit,
                          .context = context};
     if (!spawn(mpirun, plan, error)) {

@@ -1,9 +1,10 @@
 #include "cluster/node.h"
 
-QnNode *qn_node_new(const char *name)
+QnNode *qn_node_new(const char *name, QnOrigin origin)
 {
     QnNode *node = g_new0(QnNode, 1);
     node->name = g_strdup(name);
+    node->origin = origin;
     return node;
 }
 
@@ -11,6 +12,7 @@ void qn_node_free(QnNode *node)
 {
     qn_arena_free(node->arena);
     g_free(node->reason);
+    g_free(node->dial);
     g_free(node->name);
     g_free(node);
 }

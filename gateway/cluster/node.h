@@ -3,7 +3,10 @@
 
 #include "scheduler/demand.h"
 
+#include <netinet/in.h>
+
 typedef enum { QN_NODE_STARTING, QN_NODE_UP, QN_NODE_DOWN } QnNodeState;
+typedef enum { QN_ORIGIN_LOCAL, QN_ORIGIN_HOST, QN_ORIGIN_ATTACHED } QnOrigin;
 
 typedef struct {
     QnDeviceInventory inventory;
@@ -13,6 +16,22 @@ typedef struct {
 
 typedef struct QnNode {
     char *name;
+
+    /* Kept by the roster. */
+    QnOrigin origin;
+    uint32_t part;     /* of this machine, for a local node */
+    char *dial;        /* of a host: the name or address that mpirun is given */
+    in_addr_t address; /* of a host, or INADDR_ANY */
+    bool is_drained;   /* by the operator */
+    bool is_leaving;   /* its host is no longer listed */
+    bool is_retiring;  /* its group ends when its work is done */
+    bool goes_alone;   /* in a group of its own */
+
+    /* Kept by the cluster. */
+    bool is_open; /* its devices take work */
+    uint32_t n_tickets;
+
+    /* Kept by its group. */
     QnNodeState state;
     char *reason; /* why it is down */
     struct QnGroup *group;
@@ -25,11 +44,16 @@ typedef struct QnNode {
     QnNodeDevice *devices;
 } QnNode;
 
-QnNode *qn_node_new(const char *name);
+QnNode *qn_node_new(const char *name, QnOrigin origin);
 void qn_node_free(QnNode *node);
 
 /* Replaces its devices with those of a HELLO message. False if that is malformed. */
 bool qn_node_take_inventory(QnNode *node, GBytes *body);
+
+static inline bool qn_node_is_draining(const QnNode *node)
+{
+    return node->state == QN_NODE_UP && (node->is_drained || node->is_retiring);
+}
 
 static inline QnNodeDevice *qn_node_device(const QnDeviceInventory *inventory)
 {

@@ -1,11 +1,12 @@
 /* Nodes, devices and health. */
 #include "http/routes.h"
+#include "suggest.h"
 
 static const char *state_name(const QnNode *node)
 {
     static const char *const names[] = {
         [QN_NODE_STARTING] = "starting", [QN_NODE_UP] = "up", [QN_NODE_DOWN] = "down"};
-    return names[node->state];
+    return qn_node_is_draining(node) ? "draining" : names[node->state];
 }
 
 static json_t *node_json(const QnNode *node)
@@ -14,12 +15,13 @@ static json_t *node_json(const QnNode *node)
     for (uint32_t i = 0; i < node->n_devices; i++)
         json_array_append_new(devices, json_string(node->devices[i].inventory.id));
     // clang-format off
-    return json_pack("{ss ss? ss ss? si so s[] so}",
+    return json_pack("{ss ss? ss ss? si si so s[] so}",
         "name", node->name,
-        "host", node->inventory.host,
+        "host", node->inventory.host ? node->inventory.host : node->origin == QN_ORIGIN_HOST ? node->name : NULL,
         "state", state_name(node),
         "reason", node->reason,
         "mpi_rank", (int)node->rank,
+        "jobs", (int)node->n_tickets,
         "pid", node->state == QN_NODE_UP ? json_integer(node->inventory.pid) : json_null(),
         "sandbox",
         "devices", devices);
@@ -87,6 +89,39 @@ void qn_handle_nodes(QnRequest *request)
     for (guint i = 0; i < nodes->len; i++)
         json_array_append_new(list, node_json(nodes->pdata[i]));
     qn_reply_json(request, MHD_HTTP_OK, json_pack("{so}", "nodes", list));
+}
+
+static void set_drained(QnRequest *request, bool is_drained)
+{
+    QnCluster *cluster = request->http->services.cluster;
+    const GPtrArray *nodes = qn_cluster_nodes(cluster);
+    const char **known = qn_arena_array(request->arena, const char *, nodes->len + 1);
+    QnNode *node = NULL;
+    for (guint i = 0; i < nodes->len; i++) {
+        known[i] = ((const QnNode *)nodes->pdata[i])->name;
+        if (g_str_equal(known[i], request->segments[0]))
+            node = nodes->pdata[i];
+    }
+    g_autoptr(GError) error = NULL;
+    if (node && qn_cluster_drain(cluster, node, is_drained, &error)) {
+        qn_reply_json(request, MHD_HTTP_OK, node_json(node));
+        return;
+    }
+    if (!node) {
+        g_autofree char *hint = qn_suggest(request->segments[0], known);
+        qn_fail(&error, QN_NOT_FOUND, "there is no node \"%.128s\"; %s", request->segments[0], hint);
+    }
+    qn_reply_error(request, error);
+}
+
+void qn_handle_drain(QnRequest *request)
+{
+    set_drained(request, true);
+}
+
+void qn_handle_undrain(QnRequest *request)
+{
+    set_drained(request, false);
 }
 
 void qn_handle_devices(QnRequest *request)

@@ -16,6 +16,8 @@ static const QnRoute routes[] = {
     {"GET", "/jobs/*/outputs/*", .handle = qn_handle_output},
     {"GET", "/jobs/*/snapshots/*/*", .handle = qn_handle_snapshot},
     {"GET", "/nodes", .handle = qn_handle_nodes},
+    {"POST", "/nodes/*/drain", .handle = qn_handle_drain},
+    {"DELETE", "/nodes/*/drain", .handle = qn_handle_undrain},
     {"GET", "/devices", .handle = qn_handle_devices},
     {"GET", "/health", .is_open = true, .handle = qn_handle_health},
 };

@@ -21,5 +21,7 @@ void qn_handle_output(QnRequest *request);
 void qn_handle_snapshot(QnRequest *request);
 /* cluster_routes.c */
 void qn_handle_nodes(QnRequest *request);
+void qn_handle_drain(QnRequest *request);
+void qn_handle_undrain(QnRequest *request);
 void qn_handle_devices(QnRequest *request);
 void qn_handle_health(QnRequest *request);

@@ -89,7 +89,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         data = g_build_filename(g_get_user_state_dir(), "quern", NULL);
     g_autofree char *data_folder = g_canonicalize_filename(data, NULL);
     g_autoptr(GError) error = NULL;
-    if (relay(data_folder, (uint64_t)group, &error))
+    uint64_t number =
+        group ? (uint64_t)group : QN_ATTACHED_GROUP | (uint64_t)g_random_int() << 32 | g_random_int();
+    if (relay(data_folder, number, &error))
         return 0;
     _exit(qn_service_fail(error));
 }

@@ -113,6 +113,17 @@ static bool serve(Agent *agent, const char *cache_folder, GError **error)
     return !*error;
 }
 
+/* Within Open MPI's own folder, which its daemon removes even if it has had to kill the agent. */
+static char *make_scratch_folder(GError **error)
+{
+    const char *parent = g_getenv("PMIX_SERVER_TMPDIR");
+    g_autofree char *folder = g_build_filename(parent ? parent : g_get_tmp_dir(), "quern-node-XXXXXX", NULL);
+    if (g_mkdtemp(folder))
+        return g_steal_pointer(&folder);
+    qn_fail_errno(error, "cannot make the folder %s", folder);
+    return NULL;
+}
+
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     g_autofree char *cache_folder = NULL;
@@ -130,8 +141,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     g_autoptr(GError) error = NULL;
     QnShare share;
     g_autofree char *scratch_folder = NULL;
-    if (!qn_share_find(part, n_parts, &share, &error) ||
-        !(scratch_folder = g_dir_make_tmp("quern-node-XXXXXX", &error)))
+    if (!qn_share_find(part, n_parts, &share, &error) || !(scratch_folder = make_scratch_folder(&error)))
         return qn_service_fail(error);
     Agent agent = {.home = {scratch_folder, &share}};
     bool ok = serve(&agent, cache_folder, &error);

@@ -1,0 +1,57 @@
+"""Draining nodes, and groups of local ones."""
+
+import os
+import signal
+
+from workload import assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
+
+
+def test_drained_node_finishes_its_job_and_gets_no_more_until_undrained(start_gateway):
+    gateway = start_gateway("--nodes", 2)
+    running = wait_until_resting(gateway, gateway.submit(mix_job(1, rest_s=1, device={"node": "local0"})))
+    assert gateway.request("POST", "/nodes/local0/drain").json()["state"] == "draining"
+    waiting = gateway.submit(mix_job(2, device={"node": "local0"}))
+    running = gateway.wait(running)
+    assert_mixed(gateway, running, 1)
+    assert (running["attempts"], nodes_of(gateway)["local0"]["jobs"]) == (1, 0)
+    assert gateway.run(mix_job(3))["placement"][0]["node"] == "local1"
+
+    gateway.stop()
+    gateway.start()
+    assert nodes_of(gateway)["local0"]["state"] == "draining"
+    assert gateway.get(f"/jobs/{waiting['id']}")["state"] == "queued"
+    assert gateway.request("DELETE", "/nodes/local0/drain").json()["state"] == "up"
+    assert_mixed(gateway, gateway.wait(waiting), 2)
+
+
+def test_draining_an_unknown_node_suggests_the_nearest(gateway):
+    reply = gateway.request("POST", "/nodes/locl1/drain")
+    assert reply.status == 404
+    assert 'did you mean "local1"' in reply.json()["detail"]
+
+
+def test_local_group_falls_and_rises_together_and_spares_the_others(start_gateway):
+    gateway = start_gateway("--nodes", 3, "--group-size", 2)
+    before = nodes_of(gateway)
+    assert [node["mpi_rank"] for node in before.values()] == [1, 2, 1]
+    job = wait_until_resting(gateway, gateway.submit(mix_job(4, rest_s=1, device={"node": "local1"})))
+    os.kill(before["local0"]["pid"], signal.SIGKILL)
+
+    job = gateway.wait(job)
+    assert_mixed(gateway, job, 4)
+    assert job["attempts"] == 2
+    wait_for_node(gateway, "local0", "up")
+    assert [node["pid"] == before[name]["pid"] for name, node in nodes_of(gateway).items()] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_stalled_link_is_replaced(start_gateway):
+    gateway = start_gateway()
+    os.kill(gateway.processes("quern-link")[0], signal.SIGSTOP)
+    job = gateway.finish(mix_job(5, retries=0))
+    assert_mixed(gateway, job, 5)
+    assert job["attempts"] == 1
+    assert "stopped answering heartbeats" in gateway.log.read_text()
