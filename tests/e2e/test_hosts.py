@@ -158,7 +158,7 @@ def start_work(site):
 def assert_nothing_stays(site, pids):
     wait_until(lambda: not set(pids) & set(process_table()), "the gateway's processes to end", 5)
     assert not list((site.folder / "tmp").iterdir())
-    assert sorted(path.name for path in site.gateway.data.iterdir()) == ["files", "lock", "quern.db"]
+    assert {path.name for path in site.gateway.data.iterdir()} == {"files", "lock", "quern.db", "reserve"}
     for host in site.hosts:
         wait_until(lambda host=host: not host.leftovers(), f"{host.name} to be clean", 5)
 
