@@ -35,6 +35,9 @@ static const char *hint(const json_error_t *fault, QnBytes text)
         if (g_str_has_suffix(fault->text, token_hints[i].ending))
             return token_hints[i].hint;
 
+    if (g_str_has_prefix(fault->text, "'[' or '{' expected"))
+        return "; send the job's own JSON text, which curl reads from a file only after @, as in @job.json";
+
     size_t at = MIN((size_t)MAX(fault->position, 1) - 1, text.size);
     if (at >= text.size || (start[at] != ']' && start[at] != '}'))
         return "";
@@ -90,6 +93,8 @@ json_t *qn_json_load(QnBytes text, GError **error)
         text = (QnBytes){quoted->str, quoted->len};
         json = load(text, &fault);
     }
+    if (!json && json_error_code(&fault) == json_error_null_character)
+        g_strlcpy(fault.text, "a job's strings cannot hold \\u0000", sizeof fault.text);
     if (!json)
         qn_fail(error, QN_BAD_JSON, "line %d, column %d: %s%s", fault.line, fault.column, fault.text,
                 hint(&fault, text));

@@ -85,7 +85,10 @@ static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnE
             path, MAX_FILES, MAX_PROGRAM_MIB);
     void *bytes = qn_arena_alloc(parser->arena, content.size_bytes + 1);
     program->files[program->n_files++] = (QnFile){path, {bytes, content.size_bytes}};
-    return qn_extent_read(&content, 0, bytes, content.size_bytes, error);
+    if (!qn_extent_read(&content, 0, bytes, content.size_bytes, error))
+        return false;
+    bool is_utf16 = g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
+    return !is_utf16 || qn_invalid(error, "the file \"%s\" is UTF-16; save it as UTF-8", path);
 }
 
 static bool add_text(QnParser *parser, QnProgram *program, const char *name, const json_t *text,

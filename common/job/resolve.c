@@ -105,7 +105,7 @@ bool qn_resolve_copy(const QnRangeStep *step, const QnScope *scope, QnRange *ran
 bool qn_resolve_loop(const QnLoopStep *step, const QnScope *scope, QnRounds *rounds, GError **error)
 {
     int64_t to = 0;
-    *rounds = (QnRounds){.by = 1, .is_bounded = step->to.n_nodes > 0, .n_rounds = UINT64_MAX};
+    *rounds = (QnRounds){.by = 1, .n_rounds = UINT64_MAX};
     if (!qn_expr_eval_integer(&step->from, scope, &rounds->from, error))
         return qn_fail_at(error, "/from");
     if (!qn_expr_eval_integer(&step->to, scope, &to, error))
@@ -115,7 +115,7 @@ bool qn_resolve_loop(const QnLoopStep *step, const QnScope *scope, QnRounds *rou
         return qn_fail_at(error, "/by");
 
     QnInteger by = rounds->by, distance = ((QnInteger)to - rounds->from) * (by < 0 ? -1 : 1);
-    if (rounds->is_bounded)
+    if (step->to.n_nodes)
         rounds->n_rounds = distance > 0 ? (uint64_t)((distance - 1) / ABS(by) + 1) : 0;
     return true;
 }

@@ -12,7 +12,6 @@ typedef struct {
 
 typedef struct {
     int64_t from, by;
-    bool is_bounded;
     uint64_t n_rounds; /* UINT64_MAX without a bound */
 } QnRounds;
 

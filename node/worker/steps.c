@@ -99,6 +99,8 @@ static bool run_loop(QnRun *run, const QnStep *step, GError **error)
         return false;
     bool is_outermost = step >= run->job->steps.items && step < run->job->steps.items + run->job->steps.count;
     QnVariable *variable = &run->scope.variables[loop->variable];
+    /* With `until`, `to` is only a bound. */
+    uint64_t total = loop->until.n_nodes ? UINT64_MAX : rounds.n_rounds;
     QnNumber until = {0};
     for (uint64_t round = 0; round < rounds.n_rounds && !qn_number_is_true(until); round++) {
         variable->value = qn_number_from_integer(rounds.from + (QnInteger)round * rounds.by);
@@ -108,7 +110,7 @@ static bool run_loop(QnRun *run, const QnStep *step, GError **error)
         if (loop->until.n_nodes && !qn_expr_eval(&loop->until, &run->scope, &until, error))
             return qn_fail_at(error, "/until");
         if (is_outermost)
-            qn_report_progress(run->report, (QnProgress){step->index, round + 1, rounds.n_rounds});
+            qn_report_progress(run->report, (QnProgress){step->index, round + 1, total});
     }
     return true;
 }

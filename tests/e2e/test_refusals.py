@@ -157,6 +157,11 @@ def test_a_fault_in_an_argument(gateway, value, pointer, words):
     assert_refused(gateway.post(job), f"/steps/0/args/1{pointer}", words)
 
 
+def test_a_source_file_in_utf16_is_refused(gateway):
+    reply = gateway.post({"program": {}}, {"k.c": "void f(void) {}".encode("utf-16")})
+    assert_refused(reply, "/program", '"k.c" is UTF-16')
+
+
 def test_a_c_function_takes_no_launch_size(gateway):
     job = {"program": {"language": "c", "source": ""}, "steps": [{"kernel": "f", "global": [4]}]}
     assert_refused(gateway.post(job), "/steps/0/global", "called once")
@@ -166,6 +171,8 @@ def test_a_c_function_takes_no_launch_size(gateway):
     ("text", "words"),
     [
         (b'{"name": "a",\n "steps": [],\n}', "line 3, column 1"),
+        (b"job.json", "@job.json"),
+        (b'{"name": "a\\u0000"}', "cannot hold \\u0000"),
         (b'{"steps": [1,]}', "trailing comma"),
         (b'{"name": "a", "name": "b"}', "duplicate"),
         (b'{"params": {"a": NaN}}', 'the string "NaN"'),

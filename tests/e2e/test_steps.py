@@ -223,6 +223,13 @@ def test_bounds_are_evaluated_once_and_until_after_each_round(run):
     assert recorded(run, [{"for": "i", "until": "i * i > 8", "steps": record("i")}]) == [0, 1, 2, 3]
 
 
+def test_progress_has_no_total_where_to_is_only_a_bound(gateway):
+    job = gateway.submit({"steps": [{"for": "i", "to": 2**60, "until": 0, "steps": []}]})
+    progress = next(event.data for event in gateway.events(job) if event.type == "progress")
+    assert gateway.request("POST", f"/jobs/{job['id']}/cancel").status == 200
+    assert (progress["pointer"], progress["total"]) == ("/steps/0", None)
+
+
 def test_loops_nest(run):
     inner = {"for": "j", "from": "i", "to": 3, "steps": record("10 * i + j")}
     assert recorded(run, [{"for": "i", "to": 3, "steps": [inner]}]) == [0, 1, 2, 11, 12, 22]
