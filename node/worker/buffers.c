@@ -238,7 +238,7 @@ bool qn_buffers_check_bounds(const QnBuffers *buffers, GError **error)
         const char *where = contents->host ? qn_pages_overrun(contents->host, contents->size_bytes) : NULL;
         if (where)
             return qn_fail(error, QN_KERNEL_FAULT,
-                           "a kernel wrote %s of the buffer \"%s\", which has %" G_GUINT64_FORMAT " elements",
+                           "a kernel wrote %s of the buffer \"%s\", whose length is %" G_GUINT64_FORMAT,
                            where, contents->declared->name,
                            qn_shape_count(&contents->declared->array.shape)) ||
                    qn_fail_at(error, "/buffers/%s", contents->declared->name);

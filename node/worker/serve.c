@@ -39,12 +39,9 @@ static bool load_program(Server *server, const QnDigest *digest, QnRun *run, GEr
             program = server->programs->pdata[i];
     if (!program)
         return true;
-    if (*program->artifact.log) {
-        g_autoptr(GBytes) log = g_bytes_new_static(program->artifact.log, strlen(program->artifact.log));
-        qn_channel_send(run->worker->channel,
-                        &(QnMessage){.type = QN_MESSAGE_LOG, .ticket = run->ticket, .body = log});
-        qn_channel_flush(run->worker->channel);
-    }
+    /* By the same way as what kernels print, which would otherwise overtake it. */
+    (void)fputs(program->artifact.log, stdout);
+    (void)fflush(stdout);
     if (!program->module) {
         int64_t started_ns = qn_now_ns();
         program->module = run->worker->backend->module_load(run->worker->device, &program->artifact, error);
