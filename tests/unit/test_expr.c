@@ -20,7 +20,7 @@ static bool evaluate(const char *text, QnNumber *value, GError **error)
 
 static void assert_value(const char *text, const char *expected)
 {
-    QnNumber value;
+    QnNumber value = {0};
     char actual[QN_NUMBER_TEXT_BYTES];
     g_autoptr(GError) error = NULL;
     g_test_message("%.80s", text);

@@ -75,7 +75,8 @@ static void assert_arrived(const Pair *pair, guint index, uint64_t ticket, size_
 
 static void test_attachments_of_any_size_arrive_in_memory_and_in_files(void)
 {
-    const size_t sizes[] = {1, QN_CHUNK_BYTES - 1, QN_CHUNK_BYTES, QN_CHUNK_BYTES + 1, 0, 2 * QN_CHUNK_BYTES};
+    const size_t sizes[] = {1, QN_CHUNK_BYTES - 1,  QN_CHUNK_BYTES, QN_CHUNK_BYTES + 1,
+                            0, 2UL * QN_CHUNK_BYTES};
     for (int to_files = 0; to_files < 2; to_files++) {
         g_auto(Pair) pair = pair_new(to_files ? g_get_tmp_dir() : NULL);
         for (guint i = 0; i < G_N_ELEMENTS(sizes); i++)
@@ -89,14 +90,14 @@ static void test_attachments_of_any_size_arrive_in_memory_and_in_files(void)
 static void test_an_attachment_holds_back_only_its_own_ticket(void)
 {
     g_auto(Pair) pair = pair_new(NULL);
-    post(&pair, 1, 3 * QN_CHUNK_BYTES);
+    post(&pair, 1, 3UL * QN_CHUNK_BYTES);
     post(&pair, 1, 0);
     post(&pair, 2, QN_CHUNK_BYTES + 5);
     post(&pair, 3, 0);
     carry_all(&pair);
     assert_arrived(&pair, 0, 3, 0);
     assert_arrived(&pair, 1, 2, QN_CHUNK_BYTES + 5);
-    assert_arrived(&pair, 2, 1, 3 * QN_CHUNK_BYTES);
+    assert_arrived(&pair, 2, 1, 3UL * QN_CHUNK_BYTES);
     assert_arrived(&pair, 3, 1, 0);
 }
 
@@ -106,7 +107,7 @@ static void test_an_attachment_that_cannot_be_read_is_a_fault_of_its_message_alo
     g_autoptr(QnBlob) too_short = qn_blob_new_shared(QN_CHUNK_BYTES, NULL);
     qn_peer_send(
         pair.from,
-        &(QnMessage){.ticket = 1, .attachment = {.blob = too_short, .size_bytes = 2 * QN_CHUNK_BYTES}});
+        &(QnMessage){.ticket = 1, .attachment = {.blob = too_short, .size_bytes = 2UL * QN_CHUNK_BYTES}});
     post(&pair, 1, 10);
     carry_all(&pair);
     assert_arrived(&pair, 1, 1, 10);
