@@ -203,7 +203,7 @@ static void on_message(const QnMessage *message, void *context)
 {
     QnAttempt *attempt = context;
     set_parked(attempt, message->type == QN_MESSAGE_COMPILING);
-    if (message->type == QN_MESSAGE_STARTED && attempt->record) {
+    if (message->type == QN_MESSAGE_STARTED && attempt->record && !attempt->memory_bytes) {
         attempt->memory_bytes = attempt->record->want.demand.total_bytes;
         attempt->device->memory_used_bytes += attempt->memory_bytes;
     }

@@ -182,6 +182,12 @@ uint32_t qn_child_step(QnChild *child)
     return qn_blob_read(child->status, 0, &status, sizeof status, NULL) ? status.step : 0;
 }
 
+void qn_child_reset_step(QnChild *child)
+{
+    qn_blob_write(child->status, offsetof(QnWorkerStatus, step), &(uint32_t){QN_NO_STEP_YET},
+                  sizeof(uint32_t), NULL);
+}
+
 void qn_child_kill(QnChild *child)
 {
     kill(-child->pid, SIGKILL);

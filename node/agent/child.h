@@ -27,8 +27,11 @@ QnChild *qn_child_start(const QnHome *home, const char *role, QnBackendId backen
 QnChannel *qn_child_channel(QnChild *child);
 /* Delivers now the output that has been written so far. */
 void qn_child_drain_output(QnChild *child);
-/* See QnWorkerStatus. */
+/* See QnWorkerStatus. After qn_child_reset_step it is QN_NO_STEP_YET until a step begins. */
+#define QN_NO_STEP_YET UINT32_MAX
 uint32_t qn_child_step(QnChild *child);
+/* For a worker that is idle. */
+void qn_child_reset_step(QnChild *child);
 
 /* on_exit follows from the main loop. */
 void qn_child_kill(QnChild *child);

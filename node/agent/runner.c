@@ -11,6 +11,7 @@ typedef struct {
     GHashTable *programs; /* the digests of those that it has been sent */
     GError *fate;         /* why it was killed or could not start, when that is known */
     guint start_timer;
+    bool is_used; /* a job has ended in it */
 } Seat;
 
 struct QnRunner {
@@ -77,6 +78,7 @@ static bool take_result(Seat *seat, QnTask *task, GBytes *body)
     if (!qn_decode(qn_code_result, body, task->arena, &result))
         return false;
     qn_child_drain_output(seat->child);
+    seat->is_used = true;
     if (result.worker_spent)
         dismiss(seat, NULL);
     end_task(seat->runner, task, result);
@@ -95,6 +97,7 @@ static bool take_from_running(Seat *seat, QnTask *task, const QnMessage *message
     case QN_MESSAGE_PROGRESS:
     case QN_MESSAGE_SNAPSHOT:
     case QN_MESSAGE_OUTPUT:
+        task->has_reported = true;
         qn_transport_send(task->transport, message);
         return true;
     default:
@@ -137,6 +140,22 @@ static void fail_waiting(Seat *seat, const GError *error)
 
 static void start_worker(Seat *seat);
 
+/* A worker that dies before a job's first step may be dying of what an earlier job did to its heap. The job
+ * has changed nothing yet, and begins again in a new worker, where a death can only be its own doing. */
+static void settle_death(Seat *seat, QnTask *task, const GError *fate)
+{
+    QnRunner *runner = seat->runner;
+    uint32_t step = qn_child_step(seat->child);
+    if (seat->state == READY && seat->is_used && step == QN_NO_STEP_YET && !task->has_reported) {
+        g_clear_handle_id(&runner->timer, g_source_remove);
+        g_queue_push_head(&runner->waiting, g_steal_pointer(&runner->running));
+        return;
+    }
+    QnResult result = qn_result_of_error(fate);
+    result.step = step == QN_NO_STEP_YET ? 0 : step;
+    end_task(runner, task, result);
+}
+
 static void on_worker_exit(const char *how, void *context)
 {
     Seat *seat = context;
@@ -146,12 +165,10 @@ static void on_worker_exit(const char *how, void *context)
     if (!fate)
         fate = had_started ? g_error_new(QN_ERROR, QN_KERNEL_FAULT, "the kernel %s", how)
                            : g_error_new(QN_ERROR, QN_INTERNAL, "the device's worker %s as it started", how);
-    if (task) {
-        QnResult result = qn_result_of_error(fate);
-        result.step = qn_child_step(seat->child);
-        end_task(seat->runner, task, result);
-    }
+    if (task)
+        settle_death(seat, task, fate);
     seat->state = ABSENT;
+    seat->is_used = false;
     seat->child = NULL;
     g_clear_handle_id(&seat->start_timer, g_source_remove);
     g_hash_table_remove_all(seat->programs);
@@ -242,11 +259,11 @@ static void start_task(Seat *seat, QnTask *task)
     QnChannel *channel = qn_child_channel(seat->child);
     g_queue_remove(&runner->waiting, task);
     runner->running = task;
+    qn_child_reset_step(seat->child);
     if (task->artifact && g_hash_table_add(seat->programs, digest_of(task)))
         qn_channel_send(channel, &(QnMessage){.type = QN_MESSAGE_ARTIFACT, .body = task->artifact});
     for (guint i = 0; i < task->inputs->len; i++)
         qn_channel_send(channel, task->inputs->pdata[i]);
-    g_ptr_array_set_size(task->inputs, 0);
     QnOrder order = task->order;
     order.program.size = 0;
     qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = task->ticket}, qn_code_order,

@@ -7,13 +7,14 @@ typedef struct {
     QnTransport *transport;
     uint64_t ticket;
     QnArena *arena;
-    GPtrArray *inputs; /* INPUT messages, until a worker has them */
+    GPtrArray *inputs; /* INPUT messages */
     QnOrder order;
 
     /* Kept by its runner. */
     struct QnRunner *runner;
     GBytes *artifact; /* if its worker may not have the program yet */
     bool is_compiling, was_compiled;
+    bool has_reported; /* more than its log */
     int64_t compile_started_us, compile_ns;
     size_t log_bytes;
 } QnTask;

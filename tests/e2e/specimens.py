@@ -79,12 +79,12 @@ def busy(gateway, node="local0"):
         gateway.request("POST", f"/jobs/{job['id']}/cancel")
 
 
-def submit_stuck(gateway, **more):
+def submit_stuck(gateway, parts=None, **more):
     """A job for SQUARES on a one-node cluster, whose first attempt cannot end: its worker is suspended."""
     gateway.run(squares())
     for pid in gateway.processes("quern-worker"):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGSTOP)
-    job = gateway.submit(squares(**more))
+    job = gateway.submit(squares(**more), parts)
     next(event for event in gateway.events(job) if event.data.get("state") == "running")
     return job

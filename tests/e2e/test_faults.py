@@ -81,6 +81,22 @@ def test_writes_just_past_a_buffer_reach_no_later_job(unharmed):
     assert unharmed.run(c_job("", buffers=buffers, device=HERE))["outputs"]["y"]["data"] == [0] * 64
 
 
+def test_job_begins_again_if_a_used_worker_dies_before_its_first_step(start_gateway):
+    gateway, y = start_gateway(), np.arange(100_000, dtype=np.int32)
+    job = submit_stuck(gateway, {"y": y}, buffers={"y": {}})
+    kill_all(gateway, "quern-worker")
+    job = gateway.wait(job)
+    assert (job["error"], job["attempts"]) == (None, 1)
+    np.testing.assert_array_equal(gateway.output(job, "y"), [*SQUARES, *y[4:]])
+    assert {device["memory_used_bytes"] for device in gateway.get("/devices")["devices"]} == {0}
+
+
+def test_crash_as_the_program_loads_fails_its_job(unharmed):
+    unharmed.run(squares(device=HERE))
+    job = c_job("", "__attribute__((constructor)) static void early(void) { abort(); }", device=HERE)
+    assert unharmed.finish(job)["error"]["code"] == "kernel_fault"
+
+
 def test_opencl_fault_fails_its_own_job(unharmed, opencl_device):
     device = opencl_device | ({"node": "local0"} if opencl_device["kind"] == "cpu" else {})
     job = unharmed.finish(opencl_job("y[(1L << 44) + y[0]] = 1;", device))
