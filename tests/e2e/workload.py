@@ -13,7 +13,8 @@ PROGRAM = {
 #include <stdio.h>
 #include <unistd.h>
 
-void mix(uint32_t *x, int64_t n, uint32_t k) { for (int64_t i = 0; i < n; i++) x[i] = x[i] * 2654435761u + k; }
+void mix(uint32_t *x, int64_t n, uint32_t k)
+{ for (int64_t i = 0; i < n; i++) x[i] = x[i] * 2654435761u + k; }
 void count(uint32_t *x, int64_t n) { for (int64_t i = 0; i < n; i++) x[i] = (uint32_t)i; }
 void rest(double seconds) { puts("resting"); usleep(seconds * 1e6); }
 void spin(double seconds, int n_threads)
