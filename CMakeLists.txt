@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(quern VERSION 0.1.0 LANGUAGES C)
 
+option(BUILD_TESTING "Build the tests" ON)
 option(QUERN_WERROR "Treat warnings as errors" OFF)
 set(QUERN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
@@ -34,5 +35,7 @@ foreach(layer common gateway node client)
   add_subdirectory(${layer})
 endforeach()
 
-enable_testing()
-add_subdirectory(tests)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
