@@ -1,6 +1,7 @@
 """A site of test hosts in network namespaces, each with a real sshd, on a bridge of their own.
 
 A site has a `gateway` and `hosts`, and can `add_host`, `remove_host`, `kill_gateway` and `start_gateway`.
+Its `unlisting_faults` are those after which it no longer names the host to the gateway.
 A host has the `name` of its node, can `kill`, `pause`, `cut` and `restore`, and counts its `traffic`.
 """
 
@@ -126,6 +127,8 @@ class Host:
 
 class NamespaceSite:
     """The gateway runs on this machine, and follows a host file."""
+
+    unlisting_faults = ()
 
     def __init__(self, folder, host_env=None):
         self.folder, self.host_env = Path(folder), host_env or {}

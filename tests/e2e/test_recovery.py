@@ -3,6 +3,7 @@
 import threading
 import time
 
+import compose
 import namespaces
 import numpy as np
 import pytest
@@ -29,7 +30,18 @@ def namespace_site(folder):
         site.close()
 
 
-@pytest.fixture(scope="module", params=[namespace_site], ids=lambda make: make.__name__.removesuffix("_site"))
+def compose_site(folder):
+    if reason := compose.unavailable():
+        pytest.skip(reason)
+    with compose.running_site(folder) as site:
+        yield site
+
+
+@pytest.fixture(
+    scope="module",
+    params=[namespace_site, compose_site],
+    ids=lambda make: make.__name__.removesuffix("_site"),
+)
 def standing_site(request, tmp_path_factory):
     yield from request.param(tmp_path_factory.mktemp("site"))
 
@@ -48,17 +60,28 @@ def host_of(site, job):
     return next(host for host in site.hosts if host.name == job["placement"][0]["node"])
 
 
-def inflict(site, host, fault):
+def assert_loss_is_noticed(site, host, fault):
     """HTTP answers throughout, since it is what we watch with."""
+
+    def is_noticed():
+        node = nodes_of(site.gateway).get(host.name)
+        return node["state"] == "down" and node["reason"] if node else fault in site.unlisting_faults
+
+    started = time.monotonic()
+    wait_until(is_noticed, f"the loss of {host.name} to be noticed")
+    assert time.monotonic() - started < PROMISED_S
+
+
+def inflict(site, host, fault):
     getattr(host, fault)()
-    assert wait_for_node(site.gateway, host.name, "down") < PROMISED_S
-    assert nodes_of(site.gateway)[host.name]["reason"]
+    assert_loss_is_noticed(site, host, fault)
     assert site.gateway.request("GET", "/health").status == 200
 
 
 def bring_back(site, host):
     host.restore()
     back = time.monotonic()
+    wait_for_node(site.gateway, host.name, "up")
     job = site.gateway.finish(mix_job(1, device={"node": host.name}))
     assert time.monotonic() - back < PROMISED_S
     assert_mixed(site.gateway, job, 1)
@@ -114,7 +137,7 @@ def test_array_is_whole_though_its_node_is_lost_in_the_transfer(site, fault, dir
     job = gateway.submit(mix_job(3, n=None, device={"node": host.name}), {"x": values})
     striker.join()
     assert seen[0] >= LARGE // 4
-    assert wait_for_node(gateway, host.name, "down") < PROMISED_S
+    assert_loss_is_noticed(site, host, fault)
     assert gateway.get(f"/jobs/{job['id']}")["state"] == "queued"
 
     host.restore()
