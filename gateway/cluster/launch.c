@@ -24,13 +24,13 @@ static void set(Launch *launch, const char *name, const char *value)
     launch->environment = g_environ_setenv(launch->environment, name, value, FALSE);
 }
 
-/* Open MPI 5 has moved its launcher's settings to PRRTE. */
-static void set_launcher(Launch *launch, const char *name, const char *value)
+/* In Open MPI 5 the launcher is PRRTE, which has its own names for these. */
+static void set_launcher(Launch *launch, const char *name, const char *prrte_name, const char *value)
 {
-    const char *old_name = qn_arena_printf(launch->arena, "OMPI_MCA_%s", name);
-    set(launch, old_name, value);
-    set(launch, qn_arena_printf(launch->arena, "PRTE_MCA_%s", name),
-        g_environ_getenv(launch->environment, old_name));
+    name = qn_arena_printf(launch->arena, "OMPI_MCA_%s", name);
+    set(launch, name, value);
+    set(launch, qn_arena_printf(launch->arena, "PRTE_MCA_%s", prrte_name),
+        g_environ_getenv(launch->environment, name));
 }
 
 /* mpirun would take the allocation as its list of hosts, and start ranks with srun. */
@@ -62,7 +62,7 @@ static bool prepare_local(Launch *launch, GError **error)
     set(launch, "OMPI_MCA_btl", "self,vader");
     set(launch, "OMPI_MCA_btl_vader_backing_directory", plan->folder);
     set(launch, "OMPI_MCA_btl_vader_single_copy_mechanism", "none");
-    set_launcher(launch, "odls_base_sigkill_timeout", "0");
+    set(launch, "OMPI_MCA_odls_base_sigkill_timeout", "0");
     set(launch, "OMPI_MCA_plm_rsh_agent", "false"); /* none is used, but mpirun insists on finding one */
 
     const char *preload = g_getenv("LD_PRELOAD"),
@@ -135,21 +135,22 @@ static void choose_networks(Launch *launch)
     g_ptr_array_add(subnets, NULL);
     g_autofree char *list = g_strjoinv(",", (char **)subnets->pdata);
     set(launch, "OMPI_MCA_btl_tcp_if_include", list);
-    set_launcher(launch, "oob_tcp_if_include", list);
+    set_launcher(launch, "oob_tcp_if_include", "prte_if_include", list);
 }
 
 static void prepare_remote(Launch *launch)
 {
     const QnConfig *config = launch->plan->config;
     set(launch, "OMPI_MCA_btl", "self,tcp");
-    set(launch, "OMPI_MCA_orte_keep_fqdn_hostnames", "1");
+    set_launcher(launch, "orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1");
     set(launch, "OMPI_MCA_regx", "naive"); /* the others mangle some host names, and refuse underscores */
     set(launch, "SLURM_OVERLAP", "1");
-    set(launch, "OMPI_MCA_plm_rsh_args",
+    set_launcher(
+        launch, "plm_rsh_args", "plm_ssh_args",
         qn_arena_printf(launch->arena, "%s " SSH_OPTIONS, config->ssh_options ? config->ssh_options : ""));
-    set_launcher(launch, "oob_tcp_keepalive_time", "4");
-    set_launcher(launch, "oob_tcp_keepalive_intvl", "2");
-    set_launcher(launch, "oob_tcp_keepalive_probes", "3");
+    set_launcher(launch, "oob_tcp_keepalive_time", "oob_tcp_keepalive_time", "4");
+    set_launcher(launch, "oob_tcp_keepalive_intvl", "oob_tcp_keepalive_intvl", "2");
+    set_launcher(launch, "oob_tcp_keepalive_probes", "oob_tcp_keepalive_probes", "3");
     choose_networks(launch);
 
     g_strv_builder_add_many(launch->words, "-n", "1", "--host", "localhost", NULL);

@@ -59,13 +59,12 @@ class Host:
         ip(f"-n {self.namespace} link set eth0 up")
         ip(f"-n {self.namespace} link set lo up")
         ip(f"link set {self.port} up")
-        self.restore()
 
     def _boot(self):
         keys = self.site.folder
         options = [f"Port {SSH_PORT}", f"HostKey {keys}/host_key", f"AuthorizedKeysFile {keys}/key.pub"]
         options += ["StrictModes no", "UsePAM yes", "PidFile none"]
-        environment = {"TMPDIR": self.tmp, "XDG_CACHE_HOME": self.tmp.parent / "cache", **self.site.host_env}
+        environment = {"TMPDIR": self.tmp, "XDG_CACHE_HOME": self.tmp.parent / "cache"}
         options += ["SetEnv " + " ".join(f"{name}={value}" for name, value in environment.items())]
         (self.tmp.parent / "sshd_config").write_text("\n".join(options) + "\n")
         script = (
@@ -130,8 +129,8 @@ class NamespaceSite:
 
     unlisting_faults = ()
 
-    def __init__(self, folder, host_env=None):
-        self.folder, self.host_env = Path(folder), host_env or {}
+    def __init__(self, folder):
+        self.folder = Path(folder)
         self.hostfile = self.folder / "hosts"
         self.hosts, self.made, self.gateway = [], [], None
         routes = subprocess.run(["ip", "route"], check=True, capture_output=True, text=True).stdout
@@ -156,6 +155,7 @@ class NamespaceSite:
     def make_host(self, setup=":"):
         """One that the host file does not name. `setup` is a shell command that it runs as it boots."""
         self.made.append(Host(self, len(self.made) + 2, setup))
+        self.made[-1].restore()
         return self.made[-1]
 
     def add_host(self, setup=":"):

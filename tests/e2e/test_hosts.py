@@ -133,6 +133,7 @@ def test_group_started_by_hand_attaches_and_leaves(site):
     command += ["-n", "1", "--host", "localhost", BUILD / "bin/quern-link", "--data", gateway.data, ":"]
     command += ["-n", "2", "--host", ",".join(host.name for host in hosts), BUILD / "bin/quern-node"]
     environment = os.environ | {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    environment |= {"PRTE_MCA_plm_ssh_args": site.ssh_options, "PRTE_MCA_prte_if_include": network}
     with subprocess.Popen(command, env=environment, cwd="/") as mpirun:
         try:
             assert_mixed(gateway, gateway.wait(job), 6)
