@@ -18,12 +18,12 @@ typedef enum {
     QN_MESSAGE_CANCEL,    /* to the agent, which still answers with DONE */
     QN_MESSAGE_COMPILING, /* from the agent: the job waits for a compiler, not for the device */
     QN_MESSAGE_STARTED,   /* from the agent */
+    QN_MESSAGE_LOG,       /* from the agent: bytes that the worker printed */
     /* From gateway to worker, through the agent. */
     QN_MESSAGE_INPUT,          /* QnSlotArray and its attachment, ahead of RUN */
     QN_MESSAGE_RUN,            /* QnOrder */
     QN_MESSAGE_SNAPSHOT_TAKEN, /* the oldest snapshot is stored, and the worker may send more */
     /* From worker to gateway, through the agent. */
-    QN_MESSAGE_LOG,      /* bytes */
     QN_MESSAGE_PROGRESS, /* QnProgress */
     QN_MESSAGE_SNAPSHOT, /* QnSlotArray, with an attachment if it is large */
     QN_MESSAGE_OUTPUT,   /* the same */

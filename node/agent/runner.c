@@ -88,12 +88,7 @@ static bool take_result(Seat *seat, QnTask *task, GBytes *body)
 
 static bool take_from_running(Seat *seat, QnTask *task, const QnMessage *message)
 {
-    QnBytes text;
     switch (message->type) {
-    case QN_MESSAGE_LOG:
-        text.data = g_bytes_get_data(message->body, &text.size);
-        qn_task_log(task, text);
-        return true;
     case QN_MESSAGE_PROGRESS:
     case QN_MESSAGE_SNAPSHOT:
     case QN_MESSAGE_OUTPUT:
