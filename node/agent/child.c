@@ -115,8 +115,8 @@ static char **child_environment(const char *folder, const QnShare *share)
                 environment = g_environ_unsetenv(environment, *name);
     g_autofree char *n_threads = g_strdup_printf("%d", CPU_COUNT(&share->cores));
     environment = g_environ_setenv(environment, "OMP_NUM_THREADS", n_threads, TRUE);
-    /* Long enough to stay awake between the launches of a loop, short enough to leave the cores to others. */
-    environment = g_environ_setenv(environment, "GOMP_SPINCOUNT", "3000", FALSE);
+    /* A third of libgomp's own. With much less, threads fall asleep between the launches of a loop. */
+    environment = g_environ_setenv(environment, "GOMP_SPINCOUNT", "100000", FALSE);
     return g_environ_setenv(environment, "TMPDIR", folder, TRUE);
 }
 

@@ -198,7 +198,7 @@ static void test_what_opencl_lacks_is_refused_with_advice(Rig *rig)
     assert_contains(refusal_of(rig, "count", rig_single(rig, ARGUMENTS(AT(memory, 4))), QN_UNSUPPORTED),
                     "multiple of");
     assert_contains(refusal_of(rig, "count", rig_single(rig, ARGUMENTS(NUMBER(int32_t, 1))), QN_UNSUPPORTED),
-                    "parameter out");
+                    "parameter \"out\"");
     g_autoptr(GError) error = NULL;
     g_assert_false(rig->backend->memory_address(memory, &(uint64_t){0}, &error));
     g_assert_error(error, QN_ERROR, QN_UNSUPPORTED);

@@ -55,7 +55,7 @@ def test_printf_arrives_while_the_kernel_runs(gateway):
 
 
 def test_log_survives_split_characters_and_bytes_that_are_not_text(gateway):
-    job = gateway.submit(c_job(r'write(1, "\xc3", 1); usleep(100000); write(1, "\xa9\xff\n", 3);'))
+    job = gateway.submit(c_job(r'putchar(0xc3); fflush(stdout); usleep(100000); puts("\xa9\xff");'))
     text = "".join(log["text"] for log in of_type(gateway.events(job), "log"))
     assert text == current(gateway, job)["log"] == "\u00e9\ufffd\n"
 

@@ -114,11 +114,11 @@ def test_warnings_and_printf_are_in_the_log_of_every_run(gateway, both):
         )
 
 
-def test_the_compile_cache_is_keyed_on_files_defines_and_options(both):
+def test_the_compile_cache_is_keyed_on_files_defines_and_options(both, request):
     fast = "#if defined __FAST_MATH__ || defined __FAST_RELAXED_MATH__\n"
     fast += "#define FAST 100\n#else\n#define FAST 0\n#endif\n"
     for language in both:
-        main = f"cached{language.extension}"
+        main = f"cached_{request.node.callspec.id}{language.extension}"
         files = {main: fast + "#include <value.h>\n" + language.kernel("*out = VALUE + EXTRA + FAST;")}
         files |= {"a/value.h": "#define VALUE 1", "b/value.h": "#define VALUE 3"}
         program = {"files": files, "main": main, "defines": {"EXTRA": 10}, "include_dirs": ["a"]}
