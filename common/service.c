@@ -49,6 +49,15 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
     setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
+void qn_service_attach(GSource *source, GPollFD *poll)
+{
+    /* To guard against recursion, GLib would take the descriptor out and put it back around each dispatch,
+     * which costs three system calls and a turn of the loop. */
+    g_source_set_can_recurse(source, TRUE);
+    g_source_add_poll(source, poll);
+    g_source_attach(source, NULL);
+}
+
 int qn_service_fail(const GError *error)
 {
     g_message("%s", error->message);

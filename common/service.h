@@ -8,5 +8,9 @@
  * limit on descriptors is as high as it may be. */
 void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries);
 
+/* Attaches a source that polls a descriptor to the main loop. It must not run that loop from its callbacks.
+ */
+void qn_service_attach(GSource *source, GPollFD *poll);
+
 /* Says why the process cannot go on. Returns its exit status. */
 int qn_service_fail(const GError *error);

@@ -11,8 +11,8 @@ add_executable(quern-gateway
   cluster/node.c cluster/roster.c cluster/scratch.c
   http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
   http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
-  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/order.c jobs/record.c
-  jobs/submission.c
+  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/json_text.c jobs/order.c
+  jobs/record.c jobs/submission.c
   store/database.c store/files.c store/reserve.c store/store.c)
 target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE)
 

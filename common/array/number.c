@@ -1,7 +1,6 @@
 #include "array/number.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -34,12 +33,24 @@ const char *qn_number_scan(const char *text, QnNumber *number)
     return real_end;
 }
 
+/* Several times as fast as printf, which shows in arrays as JSON. */
+static void format_integer(QnInteger value, char *text)
+{
+    char digits[QN_NUMBER_TEXT_BYTES], *first = digits + sizeof digits;
+    uint64_t rest = (uint64_t)(value < 0 ? -value : value);
+    *--first = '\0';
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--first = '-';
+    memcpy(text, first, (size_t)(digits + sizeof digits - first));
+}
+
 const char *qn_number_format(QnNumber number, char text[QN_NUMBER_TEXT_BYTES])
 {
     if (!number.is_real) {
-        bool negative = number.integer < 0;
-        g_snprintf(text, QN_NUMBER_TEXT_BYTES, "%s%" PRIu64, negative ? "-" : "",
-                   (uint64_t)(negative ? -number.integer : number.integer));
+        format_integer(number.integer, text);
     } else if (isnan(number.real)) {
         g_strlcpy(text, "NaN", QN_NUMBER_TEXT_BYTES);
     } else if (isinf(number.real)) {

@@ -1,5 +1,7 @@
 #include "wire/channel.h"
 
+#include "service.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -223,10 +225,8 @@ void qn_channel_free(QnChannel *channel)
 void qn_channel_attach(QnChannel *channel, QnMessageHandler on_message, void (*on_close)(void *context),
                        void *context)
 {
-    if (!channel->on_message) {
-        g_source_add_poll(&channel->source, &channel->poll);
-        g_source_attach(&channel->source, NULL);
-    }
+    if (!channel->on_message)
+        qn_service_attach(&channel->source, &channel->poll);
     channel->on_message = on_message;
     channel->on_close = on_close;
     channel->context = context;

@@ -1,5 +1,6 @@
 #include "wire/transport.h"
 
+#include "service.h"
 #include "wire/doorbell.h"
 #include "wire/peer.h"
 
@@ -256,8 +257,7 @@ QnTransport *qn_transport_open(const char *spool_folder, QnMessageHandler handle
     transport->spare_chunks = g_ptr_array_new_with_free_func(g_free);
     transport->polled_us = g_get_monotonic_time();
     transport->poll = (GPollFD){.fd = qn_doorbell_fd(transport->bell), .events = G_IO_IN};
-    g_source_add_poll(&transport->source, &transport->poll);
-    g_source_attach(&transport->source, NULL);
+    qn_service_attach(&transport->source, &transport->poll);
     return transport;
 }
 

@@ -5,6 +5,7 @@
 #include "http/connections.h"
 #include "http/guard.h"
 #include "http/routes.h"
+#include "service.h"
 
 #include <netdb.h>
 #include <poll.h>
@@ -242,8 +243,7 @@ QnServer *qn_server_start(const QnConfig *config, const QnServices *services, GE
     server->http = (QnHttp){.services = *services, .background = qn_background_new(N_PARSER_THREADS)};
     server->poll = (GPollFD){.fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                              .events = G_IO_IN};
-    g_source_add_poll(&server->source, &server->poll);
-    g_source_attach(&server->source, NULL);
+    qn_service_attach(&server->source, &server->poll);
     server->hang_up_timer = g_timeout_add(HANG_UP_CHECK_MS, check_hang_ups, server);
     return server;
 }

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 enum { MAX_INLINE_ELEMENTS = 4096 };
 G_STATIC_ASSERT(MAX_INLINE_ELEMENTS *QN_MAX_ELEMENT_BYTES <= QN_INLINE_BYTES);
@@ -21,56 +20,6 @@ int64_t qn_job_id_parse(const char *text)
     return text[0] == 'j' && g_ascii_string_to_unsigned(text + 1, 16, 1, INT64_MAX >> 3, &id, NULL)
                ? (int64_t)id
                : 0;
-}
-
-json_t *qn_json_text(QnBytes bytes)
-{
-    g_autofree char *valid = g_utf8_make_valid(bytes.data, (gssize)bytes.size);
-    return json_string_nocheck(valid);
-}
-
-static json_t *optional_text(const char *text)
-{
-    return text ? qn_json_text((QnBytes){text, strlen(text)}) : json_null();
-}
-
-char *qn_json_dump(json_t *value)
-{
-    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(13));
-    json_decref(value);
-    return text;
-}
-
-json_t *qn_json_error(QnCode code, const char *detail, const char *pointer)
-{
-    return json_pack("{ss so so*}", "code", qn_code_name(code), "detail", optional_text(detail ? detail : ""),
-                     "pointer", pointer ? optional_text(pointer) : NULL);
-}
-
-json_t *qn_json_placement(const QnPlacement *placement)
-{
-    if (!placement->node)
-        return json_array();
-    return json_pack("[{ss ss ss ss sb}]", "node", placement->node, "device", placement->device, "kind",
-                     qn_kind_names[placement->kind], "backend", qn_backend_names[placement->backend],
-                     "emulated", false);
-}
-
-static json_t *time_json(int64_t unix_us)
-{
-    if (!unix_us)
-        return json_null();
-    struct tm fields;
-    char text[40];
-    size_t length =
-        strftime(text, sizeof text, "%FT%T", gmtime_r(&(time_t){unix_us / G_USEC_PER_SEC}, &fields));
-    g_snprintf(text + length, sizeof text - length, ".%06dZ", (int)(unix_us % G_USEC_PER_SEC));
-    return json_string_nocheck(text);
-}
-
-static json_t *ms_json(int64_t ns)
-{
-    return ns > 0 ? json_real((double)ns / 1e6) : json_integer(0);
 }
 
 typedef struct {
@@ -99,43 +48,79 @@ static json_t *error_json(const QnRecord *record)
     return qn_json_error(result->code, result->detail, result->pointer ? result->pointer : step);
 }
 
-static json_t *timing_json(const QnRecord *record, int64_t until_us)
+/* The names of nodes are host names or our own, and so need no escaping. */
+static void put_placement(GString *out, const char *before, const QnPlacement *placement)
+{
+    g_string_append(out, before);
+    if (!placement->node) {
+        g_string_append(out, "[]");
+        return;
+    }
+    qn_json_put_word(out, "[{\"node\":", placement->node);
+    qn_json_put_word(out, ",\"device\":", placement->device);
+    qn_json_put_word(out, ",\"kind\":", qn_kind_names[placement->kind]);
+    qn_json_put_word(out, ",\"backend\":", qn_backend_names[placement->backend]);
+    g_string_append(out, ",\"emulated\":false}]");
+}
+
+static void put_compile_cached(GString *out, const QnResult *result)
+{
+    g_string_append(g_string_append(out, ",\"compile_cached\":"), result->compile_cached ? "true" : "false");
+}
+
+static void put_log(GString *out, const QnRecord *record)
+{
+    qn_json_put(out, ",\"log\":", qn_json_text((QnBytes){record->log->str, record->log->len}));
+}
+
+static void put_costs(GString *out, const QnRecord *record, int64_t until_us)
 {
     const QnCosts *costs = &record->result.costs;
     int64_t queued_until_us = record->state == QN_RUNNING ? record->started_us : until_us;
-    return json_pack("{so so so so so so}", "queue_ms", ms_json(1000 * (queued_until_us - record->want.id)),
-                     "compile_ms", ms_json(costs->compile_ns), "stage_in_ms", ms_json(costs->stage_in_ns),
-                     "run_ms", ms_json(costs->run_ns), "stage_out_ms", ms_json(costs->stage_out_ns),
-                     "total_ms", ms_json(1000 * (until_us - record->want.id)));
+    qn_json_put_ms(out, ",\"timing\":{\"queue_ms\":", 1000 * (queued_until_us - record->want.id));
+    qn_json_put_ms(out, ",\"compile_ms\":", costs->compile_ns);
+    qn_json_put_ms(out, ",\"stage_in_ms\":", costs->stage_in_ns);
+    qn_json_put_ms(out, ",\"run_ms\":", costs->run_ns);
+    qn_json_put_ms(out, ",\"stage_out_ms\":", costs->stage_out_ns);
+    qn_json_put_ms(out, ",\"total_ms\":", 1000 * (until_us - record->want.id));
+    qn_json_put_integer(out, "},\"staged\":{\"network_bytes\":", record->network_bytes);
+    qn_json_put_integer(out, ",\"to_device_bytes\":", costs->to_device_bytes);
+    qn_json_put_integer(out, ",\"from_device_bytes\":", costs->from_device_bytes);
+    g_string_append_c(out, '}');
 }
 
 char *qn_document_summary(const QnRecord *record, QnState state, const char *waiting_for)
 {
     char id[QN_JOB_ID_BYTES];
-    const QnCosts *costs = &record->result.costs;
     int64_t finished_us = state >= QN_SUCCEEDED ? record->finished_us : 0;
-    // clang-format off
-    return qn_json_dump(json_pack("{ss so ss sI sI so so* so so so so so s{sI sI sI} sb}",
-        "id", qn_job_id_format(record->want.id, id),
-        "name", optional_text(record->job->name),
-        "state", qn_state_names[state],
-        "priority", (json_int_t)record->want.priority,
-        "attempts", (json_int_t)record->attempts,
-        "error", state == QN_FAILED ? error_json(record) : json_null(),
-        "waiting_for", waiting_for ? optional_text(waiting_for) : NULL,
-        "submitted_at", time_json(record->want.id),
-        "started_at", time_json(record->started_us),
-        "finished_at", time_json(finished_us),
-        "placement", qn_json_placement(&record->placement),
-        "timing", timing_json(record, finished_us ? finished_us : g_get_real_time()),
-        "staged", "network_bytes", (json_int_t)record->network_bytes,
-                  "to_device_bytes", (json_int_t)costs->to_device_bytes,
-                  "from_device_bytes", (json_int_t)costs->from_device_bytes,
-        "compile_cached", record->result.compile_cached));
-    // clang-format on
+    GString *out = g_string_sized_new(1000);
+    qn_json_put_word(out, "{\"id\":", qn_job_id_format(record->want.id, id));
+    qn_json_put_text(out, ",\"name\":", record->job->name);
+    qn_json_put_word(out, ",\"state\":", qn_state_names[state]);
+    qn_json_put_integer(out, ",\"priority\":", record->want.priority);
+    qn_json_put_integer(out, ",\"attempts\":", record->attempts);
+    qn_json_put(out, ",\"error\":", state == QN_FAILED ? error_json(record) : json_null());
+    if (waiting_for)
+        qn_json_put_text(out, ",\"waiting_for\":", waiting_for);
+    qn_json_put_time(out, ",\"submitted_at\":", record->want.id);
+    qn_json_put_time(out, ",\"started_at\":", record->started_us);
+    qn_json_put_time(out, ",\"finished_at\":", finished_us);
+    put_placement(out, ",\"placement\":", &record->placement);
+    put_costs(out, record, finished_us ? finished_us : g_get_real_time());
+    put_compile_cached(out, &record->result);
+    return g_string_free(g_string_append_c(out, '}'), FALSE);
 }
 
-/* Arrays are written as text, not through jansson. Their names are identifiers, and need no escaping. */
+void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnResult *result)
+{
+    put_placement(out, "{\"dry_run\":true,\"placement\":", &record->placement);
+    qn_json_put_ms(out, ",\"timing\":{\"compile_ms\":", result->costs.compile_ns);
+    put_compile_cached(g_string_append_c(out, '}'), result);
+    put_log(out, record);
+    g_string_append_c(out, '}');
+}
+
+/* The names of arrays are identifiers, and need no escaping. */
 static void append_array_members(GString *out, int64_t id, const QnRecordArray *named)
 {
     char id_text[QN_JOB_ID_BYTES];
@@ -154,7 +139,7 @@ static void append_array_members(GString *out, int64_t id, const QnRecordArray *
 
 typedef struct {
     const QnResult *result;
-    json_t *list;
+    GString *out;
 } StepList;
 
 static void list_step(const QnStep *step, const char *pointer, void *context)
@@ -163,16 +148,19 @@ static void list_step(const QnStep *step, const char *pointer, void *context)
     if (step->kind >= QN_STEP_SWAP || step->index >= steps->result->n_steps)
         return;
     const QnStepTimes *times = &steps->result->steps[step->index];
-    json_array_append_new(
-        steps->list,
-        json_pack("{ss sI so so so*}", "pointer", pointer, "runs", (json_int_t)times->runs, "run_ms",
-                  ms_json(times->run_ns), "min_ms", ms_json(times->min_ns), "timed_runs",
-                  times->untimed_runs ? json_integer(times->runs - times->untimed_runs) : NULL));
+    GString *out = steps->out;
+    qn_json_put_word(out, out->str[out->len - 1] == '[' ? "{\"pointer\":" : ",{\"pointer\":", pointer);
+    qn_json_put_integer(out, ",\"runs\":", times->runs);
+    qn_json_put_ms(out, ",\"run_ms\":", times->run_ns);
+    qn_json_put_ms(out, ",\"min_ms\":", times->min_ns);
+    if (times->untimed_runs)
+        qn_json_put_integer(out, ",\"timed_runs\":", times->runs - times->untimed_runs);
+    g_string_append_c(out, '}');
 }
 
 char *qn_document_details(const QnRecord *record, QnState state)
 {
-    GString *out = g_string_new("\"outputs\":{");
+    GString *out = g_string_append(g_string_sized_new(500), "\"outputs\":{");
     const char *separator = "";
     for (guint i = 0; state == QN_SUCCEEDED && i < record->arrays->len; i++) {
         const QnRecordArray *array = record->arrays->pdata[i];
@@ -183,11 +171,9 @@ char *qn_document_details(const QnRecord *record, QnState state)
         g_string_append_c(out, '}');
         separator = ",";
     }
-    StepList steps = {&record->result, json_array()};
-    qn_job_visit_steps(record->job, list_step, &steps);
-    g_autofree char *steps_text = qn_json_dump(steps.list);
-    g_autofree char *log = qn_json_dump(qn_json_text((QnBytes){record->log->str, record->log->len}));
-    g_string_append_printf(out, "},\"steps\":%s,\"log\":%s", steps_text, log);
+    g_string_append(out, "},\"steps\":[");
+    qn_job_visit_steps(record->job, list_step, &(StepList){&record->result, out});
+    put_log(g_string_append_c(out, ']'), record);
     return g_string_free(out, FALSE);
 }
 

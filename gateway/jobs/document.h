@@ -1,6 +1,7 @@
 /* Jobs and their events as the API shows them. The caller frees each text. */
 #pragma once
 
+#include "jobs/json_text.h"
 #include "jobs/record.h"
 
 enum { QN_JOB_ID_BYTES = 17 };
@@ -10,18 +11,11 @@ const char *qn_job_id_format(int64_t id, char text[QN_JOB_ID_BYTES]);
 /* 0 if the text is not an id. */
 int64_t qn_job_id_parse(const char *text);
 
-/* JSON text from any bytes: what is not UTF-8 is replaced. */
-json_t *qn_json_text(QnBytes bytes);
-/* Takes over the value. */
-char *qn_json_dump(json_t *value);
-/* The members `code`, `detail` and `pointer`. */
-json_t *qn_json_error(QnCode code, const char *detail, const char *pointer);
-json_t *qn_json_placement(const QnPlacement *placement);
-
 /* A job is its summary, which is what a listing shows, completed by its details. */
 char *qn_document_summary(const QnRecord *record, QnState state, const char *waiting_for);
 char *qn_document_details(const QnRecord *record, QnState state);
 void qn_document_append(GString *out, const char *summary, const char *details);
+void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnResult *result);
 
 char *qn_document_state_event(const QnRecord *record, QnState state);
 char *qn_document_log_event(const QnRecord *record, QnBytes text);

@@ -9,7 +9,8 @@ typedef struct {
     QnCluster *cluster;
     const QnDispatch *dispatch;
     const QnSubmission *submission;
-    json_t *answers;
+    size_t n_checked;
+    GString *answer;
     QnDryRunDone done;
     void *context;
 } DryRun;
@@ -18,21 +19,18 @@ static void advance(DryRun *run);
 
 static QnRecord *current(const DryRun *run)
 {
-    return run->submission->records->pdata[json_array_size(run->answers)];
+    return run->submission->records->pdata[run->n_checked];
 }
 
 /* Takes over the error. */
 static void finish(DryRun *run, GError *error)
 {
     if (error && run->submission->is_array)
-        qn_fail_at(&error, "/%zu", json_array_size(run->answers));
-    g_autofree char *answer =
-        error ? NULL
-              : qn_json_dump(
-                    json_incref(run->submission->is_array ? run->answers : json_array_get(run->answers, 0)));
-    run->done(answer, error, run->context);
+        qn_fail_at(&error, "/%zu", run->n_checked);
+    g_string_append(run->answer, run->submission->is_array ? "]" : "");
+    run->done(error ? NULL : run->answer->str, error, run->context);
     g_clear_error(&error);
-    json_decref(run->answers);
+    g_string_free(run->answer, TRUE);
     g_free(run);
 }
 
@@ -54,17 +52,13 @@ static void on_message(const QnMessage *message, void *context)
         finish(run, error);
         return;
     }
-    json_array_append_new(
-        run->answers,
-        json_pack("{sb so s{sf} sb so}", "dry_run", true, "placement", qn_json_placement(&record->placement),
-                  "timing", "compile_ms", (double)result.costs.compile_ns / 1e6, "compile_cached",
-                  result.compile_cached, "log", qn_json_text((QnBytes){record->log->str, record->log->len})));
+    qn_document_append_dry_run(g_string_append(run->answer, run->n_checked++ ? "," : ""), record, &result);
     advance(run);
 }
 
 static void advance(DryRun *run)
 {
-    if (json_array_size(run->answers) == run->submission->records->len) {
+    if (run->n_checked == run->submission->records->len) {
         finish(run, NULL);
         return;
     }
@@ -86,5 +80,7 @@ static void advance(DryRun *run)
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,
                 QnDryRunDone done, void *context)
 {
-    advance(g_memdup2(&(DryRun){cluster, dispatch, submission, json_array(), done, context}, sizeof(DryRun)));
+    DryRun run = {cluster, dispatch, submission, 0, g_string_new(submission->is_array ? "[" : ""),
+                  done,    context};
+    advance(g_memdup2(&run, sizeof run));
 }
