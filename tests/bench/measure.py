@@ -35,12 +35,15 @@ def cluster(n_nodes):
             gateway.stop()
 
 
+def only_output(job, reply):
+    assert reply.get("state") == "succeeded", reply
+    return reply["outputs"][job["outputs"][0]]["data"]
+
+
 def run_job(connection, job):
     """The values of the job's one output."""
     connection.request("POST", "/jobs?wait=120", json.dumps(job).encode())
-    reply = json.loads(connection.getresponse().read())
-    assert reply.get("state") == "succeeded", reply
-    return reply["outputs"][job["outputs"][0]]["data"]
+    return only_output(job, json.loads(connection.getresponse().read()))
 
 
 def interleave(contenders, n_rounds):
