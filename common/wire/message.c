@@ -30,7 +30,7 @@ void qn_frame_append(GByteArray *out, const QnMessage *message, const char *path
         .body_bytes = body_bytes,
         .attachment_offset = message->attachment.offset,
         .attachment_bytes = message->attachment.size_bytes,
-        .transfer_ns = message->transfer_ns,
+        .elapsed_ns = message->elapsed_ns,
         .fault = message->fault,
         .has_attachment = message->attachment.blob != NULL,
         .path_bytes = path ? strlen(path) : 0,
@@ -48,7 +48,7 @@ bool qn_frame_open(const QnFrame *frame, QnMessage *message)
         .ticket = frame->ticket,
         .attachment = {.offset = frame->attachment_offset, .size_bytes = frame->attachment_bytes},
         .fault = frame->fault,
-        .transfer_ns = frame->transfer_ns,
+        .elapsed_ns = frame->elapsed_ns,
     };
     return frame->type < QN_N_MESSAGE_TYPES && frame->fault < QN_N_CODES && frame->path_bytes < PATH_MAX &&
            frame->body_bytes <= QN_MAX_BODY_BYTES;
@@ -89,6 +89,7 @@ void qn_code_order(QnCodec *codec, void *value)
     QnOrder *order = value;
     qn_code_plain(codec, order->target);
     qn_code_below(codec, order->dry_run, 2);
+    qn_code_below(codec, order->is_suspect, 2);
     qn_code_plain(codec, order->timeout_ms);
     qn_code_plain(codec, order->program_digest);
     qn_code_bytes(codec, &order->program);

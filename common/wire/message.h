@@ -44,7 +44,7 @@ typedef struct {
     GBytes *body;        /* may be NULL when sending */
     QnExtent attachment; /* in a blob, if there is one */
     QnCode fault;        /* why an attachment is missing, if it was lost on the way */
-    int64_t transfer_ns; /* how long the attachment took to cross between hosts */
+    int64_t elapsed_ns;  /* while the attachment crossed between hosts; of STARTED, since the start */
 } QnMessage;
 
 typedef void (*QnMessageHandler)(const QnMessage *message, void *context);
@@ -57,7 +57,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnMessage, qn_message_free)
 typedef struct {
     uint32_t type, rank;
     uint64_t ticket, body_bytes, attachment_offset, attachment_bytes;
-    int64_t transfer_ns;
+    int64_t elapsed_ns;
     uint16_t fault, has_attachment;
     uint32_t path_bytes; /* of the attachment's file name, which follows the body */
 } QnFrame;
@@ -94,6 +94,7 @@ QnDigest qn_digest(QnBytes bytes);
 typedef struct {
     uint32_t target; /* in the node's inventory */
     bool dry_run;
+    bool is_suspect; /* a node has been lost with it, so its start must be known before it runs */
     uint32_t timeout_ms;
     QnDigest program_digest;
     QnBytes program; /* coded; empty if there is none, and between agent and worker */

@@ -171,7 +171,7 @@ static void deliver(QnPeer *peer, const QnFrame *frame, QnMessage *message)
     if (arrival) {
         message->fault = message->fault ? message->fault : arrival->fault;
         message->attachment.blob = message->fault ? NULL : arrival->blob;
-        message->transfer_ns = 1000 * (g_get_monotonic_time() - arrival->started_us);
+        message->elapsed_ns = 1000 * (g_get_monotonic_time() - arrival->started_us);
     }
     peer->handler(message, peer->context);
     if (arrival)

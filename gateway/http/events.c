@@ -52,14 +52,25 @@ static bool append_event(int64_t event_id, const char *type, const char *data, v
     return stream->text->len < BLOCK_BYTES;
 }
 
+static bool append_events(Stream *stream)
+{
+    QnStore *store = stream->request->http->services.store;
+    if (qn_store_last_event_id(store, stream->id) > 0)
+        return qn_store_visit_events(store, stream->id, stream->last_event_id, append_event, stream, NULL);
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnJobRow row;
+    if (qn_store_get_job(store, stream->id, arena, &row, NULL) && row.state >= QN_SUCCEEDED)
+        qn_record_visit_implied_events(row.state, stream->last_event_id, append_event, stream);
+    return true;
+}
+
 static ssize_t read_events(void *context, uint64_t position G_GNUC_UNUSED, char *out, size_t room)
 {
     Stream *stream = context;
     const QnHttp *http = stream->request->http;
     if (stream->sent_bytes == stream->text->len) {
         stream->sent_bytes = g_string_truncate(stream->text, 0)->len;
-        if (!qn_store_visit_events(http->services.store, stream->id, stream->last_event_id, append_event,
-                                   stream, NULL))
+        if (!append_events(stream))
             return MHD_CONTENT_READER_END_WITH_ERROR;
     }
     size_t size = MIN(room, stream->text->len - stream->sent_bytes);

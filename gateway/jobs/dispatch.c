@@ -35,7 +35,7 @@ static void send_job(QnDispatch *dispatch, const QnAction *action)
     record->attempt = attempt;
     record->is_placing = false;
     qn_record_place(record, action);
-    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record->job, action, false);
+    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record, action, false);
 }
 
 static void step(QnDispatch *dispatch, QnEvent event)
@@ -136,7 +136,7 @@ static bool take_array(QnAttempt *attempt, const QnMessage *message, GError **er
         acknowledge(&arrival);
     }
     attempt->n_outputs += !arrival.is_snapshot;
-    record->download_ns += message->transfer_ns;
+    record->download_ns += message->elapsed_ns;
     qn_record_add_array(record, g_steal_pointer(&arena), &array, arrival.is_snapshot);
     return true;
 }
@@ -145,7 +145,7 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
 {
     QnRecord *record = attempt->record;
     g_autoptr(GError) error = NULL;
-    qn_record_start(record);
+    qn_record_start(record, message->type == QN_MESSAGE_STARTED ? message->elapsed_ns : 0);
     if (message->type == QN_MESSAGE_LOG) {
         qn_record_log(record,
                       (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
@@ -188,7 +188,7 @@ static void take_result(const QnAttempt *attempt, const QnMessage *message)
     }
     if (result.code == QN_OK && attempt->n_outputs != record->job->outputs.count)
         result = (QnResult){.code = QN_INTERNAL, .detail = "the node did not send all the job's outputs"};
-    qn_record_start(record);
+    qn_record_start(record, 0);
     qn_dispatch_end(dispatch, record, result.code == QN_OK ? QN_SUCCEEDED : QN_FAILED, &result);
 }
 

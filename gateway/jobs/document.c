@@ -186,10 +186,9 @@ void qn_document_append(GString *out, const char *summary, const char *details)
     }
 }
 
-char *qn_document_state_event(const QnRecord *record, QnState state)
+char *qn_document_state_event(int64_t attempt, QnState state)
 {
-    return g_strdup_printf("{\"attempt\":%" PRId64 ",\"state\":\"%s\"}", record->attempts,
-                           qn_state_names[state]);
+    return g_strdup_printf("{\"attempt\":%" PRId64 ",\"state\":\"%s\"}", attempt, qn_state_names[state]);
 }
 
 char *qn_document_log_event(const QnRecord *record, QnBytes text)

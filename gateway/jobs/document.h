@@ -17,7 +17,7 @@ char *qn_document_details(const QnRecord *record, QnState state);
 void qn_document_append(GString *out, const char *summary, const char *details);
 void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnResult *result);
 
-char *qn_document_state_event(const QnRecord *record, QnState state);
+char *qn_document_state_event(int64_t attempt, QnState state);
 char *qn_document_log_event(const QnRecord *record, QnBytes text);
 char *qn_document_progress_event(const QnRecord *record, const QnProgress *progress);
 char *qn_document_output_event(const QnRecord *record, const QnRecordArray *array);

@@ -74,7 +74,7 @@ static void advance(DryRun *run)
     qn_record_place(record, &action);
     uint64_t ticket =
         qn_cluster_open_ticket(run->cluster, qn_node_device(action.device)->node, on_message, run);
-    qn_order_send(run->cluster, ticket, record->job, &action, true);
+    qn_order_send(run->cluster, ticket, record, &action, true);
 }
 
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,

@@ -14,9 +14,10 @@ static QnBytes view(GBytes *bytes)
     return (QnBytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
 }
 
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnJob *job, const QnAction *action,
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnAction *action,
                       bool dry_run)
 {
+    const QnJob *job = record->job;
     int64_t sent_bytes = 0;
     for (uint32_t i = 0; i < job->n_buffers && !dry_run; i++) {
         const QnArray *array = &job->buffers[i].array;
@@ -32,6 +33,7 @@ int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnJob *job, con
     QnOrder order = {
         .target = action->device->first_target + (uint32_t)(action->target - action->device->targets),
         .dry_run = dry_run,
+        .is_suspect = record->losses + record->false_starts > 0,
         .timeout_ms = (uint32_t)ceil(job->timeout_s * 1000),
         .job = view(coded_job),
     };

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cluster/cluster.h"
-#include "scheduler/placer.h"
+#include "jobs/record.h"
 
 /* Returns the bytes of arrays that it sent. A dry run sends no large ones. */
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnJob *job, const QnAction *action,
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnAction *action,
                       bool dry_run);
 
 /* Reads a DONE message. One that is malformed gives a failure. */

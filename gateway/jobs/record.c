@@ -78,7 +78,7 @@ static void add_event(QnRecord *record, const char *type, char *data)
 static void enter(QnRecord *record, QnState state)
 {
     record->state = state;
-    add_event(record, "state", qn_document_state_event(record, state));
+    add_event(record, "state", qn_document_state_event(record->attempts, state));
 }
 
 void qn_record_queue(QnRecord *record)
@@ -95,7 +95,7 @@ void qn_record_place(QnRecord *record, const QnAction *action)
                                       action->target->info.kind, action->target->backend};
 }
 
-void qn_record_start(QnRecord *record)
+void qn_record_start(QnRecord *record, int64_t ago_ns)
 {
     if (record->state == QN_RUNNING)
         return;
@@ -106,7 +106,7 @@ void qn_record_start(QnRecord *record)
     memset(record->n_snapshots, 0, record->job->n_buffers * sizeof *record->n_snapshots);
     record->n_snapshots_in_all = record->download_ns = 0;
     record->has_stale_arrays = record->has_stored_arrays;
-    record->started_us = g_get_real_time();
+    record->started_us = MAX(g_get_real_time() - ago_ns / 1000, record->want.id);
     record->attempts++;
     enter(record, QN_RUNNING);
 }
@@ -167,9 +167,26 @@ static bool is_due(const QnRecord *record, const QnRecordArray *array)
     return array->index != QN_FINAL_INDEX || qn_record_is_complete(record);
 }
 
+/* Every job is queued first, and every attempt has an event. */
+static bool are_events_implied(const QnRecord *record)
+{
+    return !record->is_stored && record->attempts == 1 && record->events->len == 2;
+}
+
+void qn_record_visit_implied_events(QnState end_state, int64_t after_id, QnEventVisitor visit, void *context)
+{
+    const QnState states[] = {QN_QUEUED, QN_RUNNING, end_state};
+    const int64_t n_states = G_N_ELEMENTS(states);
+    for (int64_t i = after_id; i <= n_states; i++) {
+        g_autofree char *data = i < n_states ? qn_document_state_event(i > 0, states[i]) : NULL;
+        if (!visit(i + 1, data ? "state" : "done", data, context))
+            return;
+    }
+}
+
 static void save_end(const QnRecord *record, QnStore *store)
 {
-    g_autofree char *state = qn_document_state_event(record, record->end_state);
+    g_autofree char *state = qn_document_state_event(record->attempts, record->end_state);
     qn_store_put_event(store, record->want.id, record->last_event_id + 1, "state", state);
     qn_store_put_event(store, record->want.id, record->last_event_id + 2, "done", NULL);
     if (record->is_stored)
@@ -195,6 +212,8 @@ void qn_record_save(QnRecord *record, QnStore *store)
         if (is_due(record, array))
             qn_store_put_array(store, id, array->name, array->index, &array->array);
     }
+    if (is_complete && are_events_implied(record))
+        return;
     for (guint i = 0; i < record->events->len; i++) {
         const QnRecordEvent *event = &g_array_index(record->events, QnRecordEvent, i);
         qn_store_put_event(store, id, event->id, event->type, event->data);

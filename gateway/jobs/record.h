@@ -76,7 +76,7 @@ static inline bool qn_record_has_ended(const QnRecord *record)
 void qn_record_queue(QnRecord *record);
 void qn_record_place(QnRecord *record, const QnAction *action);
 /* Begins an attempt, unless one has begun. */
-void qn_record_start(QnRecord *record);
+void qn_record_start(QnRecord *record, int64_t ago_ns);
 void qn_record_log(QnRecord *record, QnBytes text);
 void qn_record_progress(QnRecord *record, const QnProgress *progress);
 /* Takes over the arena, which holds the array's bytes. */
@@ -86,6 +86,10 @@ void qn_record_end(QnRecord *record, QnState state, const QnResult *result);
 
 /* Gives up the arrays that have not been saved, with their events. */
 void qn_record_shed_arrays(QnRecord *record);
+
+/* Most jobs end before their first save with nothing to tell but their states. Theirs is stored as no events
+ * at all, and this gives those events back. */
+void qn_record_visit_implied_events(QnState end_state, int64_t after_id, QnEventVisitor visit, void *context);
 
 /* Whether the next save is its last. */
 bool qn_record_is_complete(const QnRecord *record);

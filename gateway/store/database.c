@@ -6,6 +6,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* It keeps other processes out for good, and so takes no file locks for each transaction. */
+#define VFS "unix-excl"
+
 enum {
     APPLICATION_ID = 0x5175726e, /* "Qurn" */
     SYNC_DELAY_MS = 100,
@@ -263,7 +266,7 @@ static bool migrate(QnDatabase *database, const char *const *migrations, GError 
 /* SQLite takes no locks on the log, so that a second descriptor for it disturbs none. */
 static bool prepare_syncing(QnDatabase *database, const char *path, GError **error)
 {
-    if (sqlite3_open(path, &database->checkpoint_connection) != SQLITE_OK ||
+    if (sqlite3_open_v2(path, &database->checkpoint_connection, SQLITE_OPEN_READWRITE, VFS) != SQLITE_OK ||
         sqlite3_exec(database->checkpoint_connection, "SELECT count(*) FROM sqlite_schema", NULL, NULL,
                      NULL) != SQLITE_OK)
         return qn_fail(error, QN_INTERNAL, "%s", sqlite3_errmsg(database->checkpoint_connection));
@@ -290,7 +293,7 @@ QnDatabase *qn_database_open(const char *path, const char *const *migrations, GE
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     succeeded(database,
               sqlite3_open_v2(path, &database->connection,
-                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL));
+                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, VFS));
     sqlite3_busy_timeout(database->connection, 1000);
     if (qn_database_check(database, error) && migrate(database, migrations, error) &&
         prepare_syncing(database, path, error))

@@ -1,5 +1,6 @@
 #include "runner.h"
 
+enum { BRIEF_MS = 1 }; /* no timeout is shorter */
 enum { START_TIMEOUT_S = 120 };
 
 /* The device's worker for one backend. */
@@ -93,7 +94,7 @@ static bool take_from_running(Seat *seat, QnTask *task, const QnMessage *message
     case QN_MESSAGE_SNAPSHOT:
     case QN_MESSAGE_OUTPUT:
         task->has_reported = true;
-        qn_transport_send(task->transport, message);
+        qn_task_send(task, message);
         return true;
     default:
         return message->type == QN_MESSAGE_DONE && take_result(seat, task, message->body);
@@ -232,7 +233,7 @@ static bool obtain_program(Seat *seat, QnTask *task)
         return true;
     task->is_compiling = task->was_compiled = true;
     task->compile_started_us = g_get_monotonic_time();
-    qn_task_tell(task, QN_MESSAGE_COMPILING);
+    qn_task_send(task, &(QnMessage){.type = QN_MESSAGE_COMPILING, .ticket = task->ticket});
     qn_compiler_request(compiler, &task->order, seat->target, on_compiled, task);
     return false;
 }
@@ -245,6 +246,15 @@ static gboolean on_timeout(void *context)
             g_error_new(QN_ERROR, QN_TIMEOUT,
                         "the job was stopped at its limit of %g s; \"timeout_s\" sets it",
                         runner->running->order.timeout_ms / 1000.0));
+    return G_SOURCE_REMOVE;
+}
+
+/* A brief job's start goes with its result, which saves waking the link and the gateway for it. */
+static gboolean on_not_brief(void *context)
+{
+    QnRunner *runner = context;
+    qn_task_tell_start(runner->running);
+    runner->timer = g_timeout_add(runner->running->order.timeout_ms - BRIEF_MS, on_timeout, runner);
     return G_SOURCE_REMOVE;
 }
 
@@ -263,8 +273,10 @@ static void start_task(Seat *seat, QnTask *task)
     order.program.size = 0;
     qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = task->ticket}, qn_code_order,
                           &order);
-    qn_task_tell(task, QN_MESSAGE_STARTED);
-    runner->timer = g_timeout_add(task->order.timeout_ms, on_timeout, runner);
+    task->untold_start_us = g_get_monotonic_time();
+    if (task->order.is_suspect)
+        qn_task_tell_start(task);
+    runner->timer = g_timeout_add(BRIEF_MS, on_not_brief, runner);
 }
 
 /* Gets the waiting tasks their workers and programs, and starts the first that has both. */

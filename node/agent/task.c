@@ -20,15 +20,28 @@ void qn_task_free(QnTask *task)
     qn_arena_free(task->arena);
 }
 
-static void send_body(const QnTask *task, QnMessageType type, GBytes *body)
+void qn_task_tell_start(QnTask *task)
 {
-    qn_transport_send(task->transport, &(QnMessage){.type = type, .ticket = task->ticket, .body = body});
-    g_clear_pointer(&body, g_bytes_unref);
+    if (!task->untold_start_us)
+        return;
+    int64_t elapsed_ns = 1000 * (g_get_monotonic_time() - task->untold_start_us);
+    task->untold_start_us = 0;
+    qn_transport_send(
+        task->transport,
+        &(QnMessage){.type = QN_MESSAGE_STARTED, .ticket = task->ticket, .elapsed_ns = elapsed_ns});
 }
 
-void qn_task_tell(const QnTask *task, QnMessageType type)
+void qn_task_send(QnTask *task, const QnMessage *message)
 {
-    send_body(task, type, NULL);
+    qn_task_tell_start(task);
+    qn_transport_send(task->transport, message);
+}
+
+/* Takes over the body. */
+static void send_body(QnTask *task, QnMessageType type, GBytes *body)
+{
+    qn_task_send(task, &(QnMessage){.type = type, .ticket = task->ticket, .body = body});
+    g_bytes_unref(body);
 }
 
 void qn_task_log(QnTask *task, QnBytes text)
@@ -42,7 +55,7 @@ void qn_task_log(QnTask *task, QnBytes text)
         send_body(task, QN_MESSAGE_LOG, g_bytes_new_static(notice, sizeof notice - 1));
 }
 
-void qn_task_report(const QnTask *task, QnResult result)
+void qn_task_report(QnTask *task, QnResult result)
 {
     result.compile_cached = !task->was_compiled;
     result.costs.compile_ns += task->compile_ns;

@@ -16,15 +16,18 @@ typedef struct {
     bool is_compiling, was_compiled;
     bool has_reported; /* more than its log */
     int64_t compile_started_us, compile_ns;
+    int64_t untold_start_us; /* when it started, until the gateway has been told; else 0 */
     size_t log_bytes;
 } QnTask;
 
 QnTask *qn_task_new(QnTransport *transport, uint64_t ticket);
 void qn_task_free(QnTask *task);
 
-/* A message without a body. */
-void qn_task_tell(const QnTask *task, QnMessageType type);
+/* Sends STARTED, if that is still owed. */
+void qn_task_tell_start(QnTask *task);
+/* This and the two below do so first. */
+void qn_task_send(QnTask *task, const QnMessage *message);
 /* Sends text, up to the limit on a job's log. */
 void qn_task_log(QnTask *task, QnBytes text);
 /* Sends the result, with the agent's own costs added. */
-void qn_task_report(const QnTask *task, QnResult result);
+void qn_task_report(QnTask *task, QnResult result);

@@ -58,7 +58,7 @@ static bool take_input(const QnMessage *message, QnJob *job, QnRun *run, GError 
     if (!qn_message_read_array(message, run->arena, &input, error))
         return false;
     job->buffers[input.slot].array = input.array;
-    run->result.costs.stage_in_ns += message->transfer_ns;
+    run->result.costs.stage_in_ns += message->elapsed_ns;
     return true;
 }
 

@@ -97,3 +97,12 @@ def test_slow_reader_holds_up_nobody_and_misses_nothing(gateway):
     assert gateway.wait(job)["state"] == "succeeded"
     gateway.run(squares())
     assert [set(snapshot["data"]) for snapshot in of_type(events, "output")] == [{i} for i in range(700)]
+
+
+def test_brief_job_has_the_same_events_as_any_other_from_any_point(gateway):
+    job = [gateway.run(c_job("")) for _ in range(3)][-1]
+    events = list(gateway.events(job))
+    states = [{"attempt": 0, "state": "queued"}, {"attempt": 1, "state": "running"}]
+    assert [event.data for event in events] == [*states, {"attempt": 1, "state": "succeeded"}, job]
+    for i, event in enumerate(events):
+        assert list(gateway.events(job, last_id=event.id)) == events[i + 1 :]

@@ -55,3 +55,17 @@ def test_stalled_link_is_replaced(start_gateway):
     assert_mixed(gateway, job, 5)
     assert job["attempts"] == 1
     assert "stopped answering heartbeats" in gateway.log.read_text()
+
+
+def test_job_that_kills_its_node_at_once_runs_out_of_retries(start_gateway):
+    gateway = start_gateway()
+    source = "#include <signal.h>\n#include <unistd.h>\nvoid run(int n) { kill(getppid(), n); }"
+
+    def signal_agent(number):
+        steps = [{"kernel": "run", "args": [number]}]
+        return gateway.finish({"program": {"language": "c", "source": source}, "steps": steps, "retries": 1})
+
+    assert signal_agent(0)["state"] == "succeeded"
+    job = signal_agent(int(signal.SIGKILL))
+    assert (job["state"], job["error"]["code"], job["attempts"]) == ("failed", "node_lost", 2)
+    assert_mixed(gateway, gateway.finish(mix_job(6)), 6)
