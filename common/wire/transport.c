@@ -12,10 +12,11 @@
 enum { TAG_GREETING, TAG_BATCH, TAG_CHUNK };
 enum {
     MAX_CHUNKS_IN_FLIGHT = 2,
-    SPIN_US = 10000, /* MPI moves only while it is called: keep calling this long after it last moved */
-    STALLED_POLL_MS = 1,
-    DEAF_POLL_MS = 2,   /* while a peer's rings have never been heard */
-    IDLE_POLL_MS = 250, /* covers a lost ring */
+    EAGER_BYTES = 4000, /* Open MPI sends this much at once, and only has to be asked later how it went */
+    SPIN_US = 10000,    /* MPI moves only while it is called: keep calling this long after it last moved */
+    STALLED_POLL_US = 1000,
+    LIGHT_SLEEP_US = 2000, /* with such a send open, or while a peer's rings have never been heard */
+    IDLE_POLL_US = 250000, /* covers a lost ring */
     CLOSE_TIMEOUT_S = 2,
 };
 
@@ -31,7 +32,7 @@ typedef struct {
     uint32_t rank;
     QnPeer *peer;
     GQueue sending, receiving;
-    uint32_t n_chunks_sending;
+    uint32_t n_chunks_sending, n_large_sending;
     uint64_t n_sent, n_matched;
 } Route;
 
@@ -90,6 +91,7 @@ static void start_send(QnTransport *transport, Route *route, Packet contents)
               packet->chunk ? TAG_CHUNK : TAG_BATCH, MPI_COMM_WORLD, &packet->request);
     g_queue_push_tail(&route->sending, packet);
     route->n_chunks_sending += packet->chunk != NULL;
+    route->n_large_sending += packet->size > EAGER_BYTES;
     qn_doorbell_ring(transport->bell, route->rank, ++route->n_sent);
     transport->moved_us = g_get_monotonic_time();
 }
@@ -109,6 +111,7 @@ static void advance_sends(QnTransport *transport, Route *route)
         start_send(transport, route, (Packet){.batch = batch, .size = (int)g_bytes_get_size(batch)});
     for (Packet *packet; (packet = take_finished(transport, &route->sending));) {
         route->n_chunks_sending -= packet->chunk != NULL;
+        route->n_large_sending -= packet->size > EAGER_BYTES;
         packet_free(transport, packet);
     }
 }
@@ -146,19 +149,21 @@ static void advance_receives(QnTransport *transport, Route *route)
     }
 }
 
-/* How long the rank may sleep. */
-static int patience_ms(const QnTransport *transport, int64_t now_us)
+/* When MPI should next be called, unless a ring comes first. */
+static int64_t due_us(const QnTransport *transport)
 {
-    int patience = IDLE_POLL_MS;
+    int64_t polled_us = transport->polled_us, due = polled_us + IDLE_POLL_US;
     for (const Route *route = transport->routes; route < transport->routes + transport->n_routes; route++) {
         uint64_t announced = qn_doorbell_announced(transport->bell, route->rank);
-        if (announced > route->n_matched || route->sending.length || route->receiving.length ||
+        if (announced > route->n_matched || route->n_large_sending || route->receiving.length ||
             qn_peer_has_chunks(route->peer))
-            return now_us - transport->moved_us < SPIN_US ? 0 : STALLED_POLL_MS;
+            return polled_us + (polled_us - transport->moved_us < SPIN_US ? 0 : STALLED_POLL_US);
         if (announced == 0)
-            patience = DEAF_POLL_MS;
+            due = MIN(due, polled_us + LIGHT_SLEEP_US);
+        else if (route->sending.length)
+            due = MIN(due, MAX(polled_us, transport->moved_us) + LIGHT_SLEEP_US);
     }
-    return patience;
+    return due;
 }
 
 static gboolean prepare(GSource *source, int *timeout_ms)
@@ -166,8 +171,7 @@ static gboolean prepare(GSource *source, int *timeout_ms)
     QnTransport *transport = (QnTransport *)source;
     for (uint32_t i = 0; i < transport->n_routes; i++)
         advance_sends(transport, &transport->routes[i]);
-    int64_t now_us = g_get_monotonic_time();
-    *timeout_ms = MAX(0, patience_ms(transport, now_us) - (int)((now_us - transport->polled_us) / 1000));
+    *timeout_ms = (int)MAX(0, (due_us(transport) - g_get_monotonic_time() + 999) / 1000);
     return *timeout_ms == 0;
 }
 
@@ -191,7 +195,7 @@ static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED, vo
         misses += !match_next(transport);
     for (uint32_t i = 0; i < transport->n_routes; i++)
         advance_receives(transport, &transport->routes[i]);
-    if (transport->polled_us - transport->moved_us >= (int64_t)IDLE_POLL_MS * 1000)
+    if (transport->polled_us - transport->moved_us >= IDLE_POLL_US)
         g_ptr_array_set_size(transport->spare_chunks, 0);
     return G_SOURCE_CONTINUE;
 }
