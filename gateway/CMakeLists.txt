@@ -7,8 +7,8 @@ target_link_libraries(quern-scheduler PUBLIC quern-common)
 
 add_executable(quern-gateway
   background.c config.c main.c
-  cluster/cluster.c cluster/door.c cluster/group.c cluster/hosts.c cluster/launch.c cluster/mpirun.c
-  cluster/node.c cluster/roster.c cluster/scratch.c
+  cluster/cluster.c cluster/complaint.c cluster/door.c cluster/group.c cluster/hosts.c cluster/launch.c
+  cluster/mpirun.c cluster/node.c cluster/roster.c cluster/scratch.c
   http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
   http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
   jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/json_text.c jobs/order.c

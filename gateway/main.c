@@ -5,6 +5,7 @@
 #include "service.h"
 
 #include <glib-unix.h>
+#include <signal.h>
 #include <stdio.h>
 
 static void announce(void *server)
@@ -24,6 +25,9 @@ static bool serve(const QnConfig *config, GError **error)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_unix_signal_add(SIGTERM, on_signal, loop);
     g_unix_signal_add(SIGINT, on_signal, loop);
+    /* Unless nohup has asked that it outlive its terminal. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        g_unix_signal_add(SIGHUP, on_signal, loop);
 
     g_autoptr(QnStore) store = qn_store_open(config->data_folder, error);
     g_autoptr(QnCluster) cluster = store ? qn_cluster_new(config, error) : NULL;

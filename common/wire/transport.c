@@ -15,7 +15,7 @@ enum {
     EAGER_BYTES = 4000, /* Open MPI sends this much at once, and only has to be asked later how it went */
     SPIN_US = 10000,    /* MPI moves only while it is called: keep calling this long after it last moved */
     STALLED_POLL_US = 1000,
-    LIGHT_SLEEP_US = 2000, /* with such a send open, or while a peer's rings have never been heard */
+    LIGHT_SLEEP_US = 2000, /* with such a send open, or while a peer's rings are not being heard */
     IDLE_POLL_US = 250000, /* covers a lost ring */
     CLOSE_TIMEOUT_S = 2,
 };
@@ -158,7 +158,7 @@ static int64_t due_us(const QnTransport *transport)
         if (announced > route->n_matched || route->n_large_sending || route->receiving.length ||
             qn_peer_has_chunks(route->peer))
             return polled_us + (polled_us - transport->moved_us < SPIN_US ? 0 : STALLED_POLL_US);
-        if (announced == 0)
+        if (announced == 0 || announced < route->n_matched)
             due = MIN(due, polled_us + LIGHT_SLEEP_US);
         else if (route->sending.length)
             due = MIN(due, MAX(polled_us, transport->moved_us) + LIGHT_SLEEP_US);

@@ -9,7 +9,8 @@ enum { N_THREADS = 16, LOOKUPS_PER_REFRESH = 64 };
 /* Counted, because a lookup may outlive both its place in the list and the list itself. */
 typedef struct {
     QnHosts *hosts; /* NULL once it is no longer listed */
-    char *text;
+    char *text, *ssh_options;
+    char *real_name;   /* if it is an alias of ssh's; only lookups use this */
     GArray *addresses; /* NULL until the first lookup has ended */
     GArray *found;     /* by the lookup under way */
     bool is_looking;
@@ -20,6 +21,7 @@ struct QnHosts {
     GPtrArray *names;
     guint next_lookup;
     GThreadPool *lookups;
+    bool follows_file; /* a pipe can be read only once */
     GStrv last_read;
     char *last_fault;
     void (*on_change)(void *context);
@@ -30,6 +32,8 @@ static void name_clear(void *data)
 {
     Name *name = data;
     g_free(name->text);
+    g_free(name->ssh_options);
+    g_free(name->real_name);
     g_clear_pointer(&name->addresses, g_array_unref);
     g_clear_pointer(&name->found, g_array_unref);
 }
@@ -69,20 +73,48 @@ static gboolean on_looked_up(void *data)
 }
 
 /* Open MPI, as distributions build it, speaks only IPv4. */
+static bool add_addresses(GArray *found, const char *text)
+{
+    struct addrinfo *answers = NULL;
+    if (!text || getaddrinfo(text, NULL, &(struct addrinfo){.ai_family = AF_INET, .ai_socktype = SOCK_STREAM},
+                             &answers) != 0)
+        return false;
+    for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next) {
+        in_addr_t address = ((const struct sockaddr_in *)answer->ai_addr)->sin_addr.s_addr;
+        if (!g_array_binary_search(found, &address, compare_addresses, NULL))
+            g_array_sort(g_array_append_val(found, address), compare_addresses);
+    }
+    freeaddrinfo(answers);
+    return true;
+}
+
+/* The host that ssh's settings put in the place of this name, or NULL. Nothing is sent. */
+static char *ask_ssh(const Name *name)
+{
+    g_autofree char *line = g_strjoin(" ", "ssh -G", name->ssh_options, name->text, NULL), *settings = NULL;
+    g_auto(GStrv) command = g_regex_split_simple(" +", line, G_REGEX_RAW, 0);
+    if (!g_spawn_sync("/", command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                      &settings, NULL, NULL, NULL))
+        return NULL;
+    g_auto(GStrv) pieces =
+        g_regex_split_simple("^hostname (.+)$", settings, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+    return g_strv_length(pieces) > 1 && g_ascii_strcasecmp(pieces[1], name->text) != 0 ? g_strdup(pieces[1])
+                                                                                       : NULL;
+}
+
+/* An alias needs its address too, or Open MPI could not be told which network leads to it. */
 static void look_up(void *data, void *context G_GNUC_UNUSED)
 {
     Name *name = data;
-    struct addrinfo *answers = NULL;
     name->found = g_array_new(FALSE, FALSE, sizeof(in_addr_t));
-    if (getaddrinfo(name->text, NULL, &(struct addrinfo){.ai_family = AF_INET, .ai_socktype = SOCK_STREAM},
-                    &answers) == 0) {
-        for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next) {
-            in_addr_t address = ((const struct sockaddr_in *)answer->ai_addr)->sin_addr.s_addr;
-            if (!g_array_binary_search(name->found, &address, compare_addresses, NULL))
-                g_array_sort(g_array_append_val(name->found, address), compare_addresses);
-        }
-        freeaddrinfo(answers);
+    if (!add_addresses(name->found, name->real_name ? name->real_name : name->text)) {
+        g_free(name->real_name);
+        name->real_name = ask_ssh(name);
+        add_addresses(name->found, name->real_name);
     }
+    /* ssh reaches one host by it, and its settings would not apply to a bare address. */
+    if (name->real_name && name->found->len > 1)
+        g_array_set_size(name->found, 1);
     g_idle_add_full(G_PRIORITY_DEFAULT, on_looked_up, name, name_unref);
 }
 
@@ -164,7 +196,10 @@ static void update_names(QnHosts *hosts, GStrv words)
     for (char **word = words; *word; word++) {
         if (!g_ptr_array_find_with_equal_func(hosts->names, *word, has_text, NULL)) {
             Name *name = g_atomic_rc_box_new0(Name);
-            *name = (Name){.hosts = hosts, .text = g_strdup(*word)};
+            const char *ssh_options = hosts->config->ssh_options;
+            *name = (Name){.hosts = hosts,
+                           .text = g_strdup(*word),
+                           .ssh_options = g_strdup(ssh_options ? ssh_options : "")};
             g_ptr_array_add(hosts->names, name);
             start_lookup(hosts, name);
         }
@@ -181,11 +216,13 @@ QnHosts *qn_hosts_new(const QnConfig *config, void (*on_change)(void *context), 
     if (!words)
         return NULL;
     QnHosts *hosts = g_new0(QnHosts, 1);
-    *hosts = (QnHosts){.config = config,
-                       .names = g_ptr_array_new_with_free_func(name_unlist),
-                       .lookups = g_thread_pool_new(look_up, NULL, N_THREADS, FALSE, NULL),
-                       .on_change = on_change,
-                       .context = context};
+    *hosts =
+        (QnHosts){.config = config,
+                  .names = g_ptr_array_new_with_free_func(name_unlist),
+                  .lookups = g_thread_pool_new(look_up, NULL, N_THREADS, FALSE, NULL),
+                  .follows_file = config->hostfile && g_file_test(config->hostfile, G_FILE_TEST_IS_REGULAR),
+                  .on_change = on_change,
+                  .context = context};
     update_names(hosts, words);
     return hosts;
 }
@@ -202,7 +239,7 @@ void qn_hosts_free(QnHosts *hosts)
 void qn_hosts_refresh(QnHosts *hosts)
 {
     g_autoptr(GError) error = NULL;
-    GStrv words = hosts->config->hostfile ? read_words(hosts->config, &error) : NULL;
+    GStrv words = hosts->follows_file ? read_words(hosts->config, &error) : NULL;
     if (words)
         update_names(hosts, words);
     if (error && g_strcmp0(error->message, hosts->last_fault) != 0)

@@ -10,7 +10,7 @@ typedef struct QnHosts QnHosts;
 
 typedef struct {
     const char *name;  /* as it was written if that has one address, else the address */
-    in_addr_t address; /* INADDR_ANY if it has none: ssh may still know it as an alias */
+    in_addr_t address; /* INADDR_ANY if it has none: ssh may still have a way to it */
 } QnHost;
 
 /* `on_change` is called when qn_hosts_list may give something new. */

@@ -7,10 +7,11 @@
 #include <ifaddrs.h>
 #include <unistd.h>
 
-/* ssh takes the first value that it is given for an option, so the operator's come before these. */
+/* ssh takes the first value that it is given for an option, so the operator's come before these. It
+ * starts no shared connection, which would be killed with the group under whoever else was using it. */
 #define SSH_OPTIONS                                                                                          \
     "-o BatchMode=yes -o LogLevel=ERROR -o ConnectTimeout=3 -o ServerAliveInterval=2 -o "                    \
-    "ServerAliveCountMax=3"
+    "ServerAliveCountMax=3 -o ControlMaster=no"
 
 typedef struct {
     const QnLaunchPlan *plan;

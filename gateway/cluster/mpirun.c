@@ -1,48 +1,24 @@
 #include "cluster/mpirun.h"
 
+#include "cluster/complaint.h"
 #include "cluster/scratch.h"
 #include "folder.h"
 
 #include <glib-unix.h>
-#include <string.h>
 
-enum { MAX_LINE_BYTES = 4096, MAX_COMPLAINT_BYTES = 400 };
+enum { MAX_LINE_BYTES = 4096 };
 
 struct QnMpirun {
     char *label, *folder;
     GPid pid;
     int output_fd;
     guint output_watch, exit_watch;
-    GString *line, *complaint;
-    bool is_quiet, has_complaint;
+    GString *line;
+    QnComplaint *complaint;
+    bool is_quiet;
     void (*on_exit)(void *context);
     void *context;
 };
-
-/* Open MPI words a complaint as a paragraph between two rules. Anyone else's is one line. */
-static void take_line(QnMpirun *mpirun, char *line)
-{
-    bool is_rule = g_str_has_prefix(line, "-----");
-    g_strstrip(line);
-    if (!mpirun->is_quiet && *line && !is_rule)
-        g_message("%s: %s", mpirun->label, line);
-    if (g_str_has_prefix(line, "quern-link: ")) {
-        /* It knows best, and what came before may be only a login's banner. */
-        mpirun->complaint =
-            g_string_assign(mpirun->complaint ? mpirun->complaint : g_string_new(""), strchr(line, ' ') + 1);
-        mpirun->has_complaint = true;
-    }
-    if (mpirun->has_complaint)
-        return;
-    if (!mpirun->complaint && (is_rule || (*line && !strstr(line, "Warning: ")))) {
-        mpirun->complaint = g_string_new(is_rule ? "" : line);
-        mpirun->has_complaint = !is_rule;
-    } else if (mpirun->complaint) {
-        mpirun->has_complaint = is_rule || mpirun->complaint->len > MAX_COMPLAINT_BYTES;
-        if (*line && !mpirun->has_complaint)
-            g_string_append_printf(mpirun->complaint, "%s%s", mpirun->complaint->len ? " " : "", line);
-    }
-}
 
 /* Returns false at the end of the output. */
 static bool read_output(QnMpirun *mpirun)
@@ -52,7 +28,9 @@ static bool read_output(QnMpirun *mpirun)
     for (ssize_t i = 0; i < n; i++) {
         g_string_append_c(mpirun->line, text[i]);
         if (text[i] == '\n' || mpirun->line->len == MAX_LINE_BYTES) {
-            take_line(mpirun, mpirun->line->str);
+            const char *news = qn_complaint_read(mpirun->complaint, g_strstrip(mpirun->line->str));
+            if (news && !mpirun->is_quiet)
+                g_message("%s: %s", mpirun->label, news);
             g_string_truncate(mpirun->line, 0);
         }
     }
@@ -87,6 +65,11 @@ static bool spawn(QnMpirun *mpirun, const QnLaunchPlan *plan, GError **error)
 {
     g_auto(GStrv) command = NULL;
     g_auto(GStrv) environment = NULL;
+    g_autofree char *program = g_find_program_in_path("mpirun");
+    if (!program)
+        return qn_fail(
+            error, QN_UNSUPPORTED,
+            "there is no mpirun on the gateway's PATH; install Open MPI (openmpi-bin) or load its module");
     int output[2];
     if (!qn_folder_make(mpirun->folder, error) || !qn_launch_prepare(plan, &command, &environment, error) ||
         !g_unix_open_pipe(output, FD_CLOEXEC, error))
@@ -107,6 +90,7 @@ QnMpirun *qn_mpirun_start(const QnLaunchPlan *plan, void (*on_exit)(void *contex
                          .folder = g_strdup(plan->folder),
                          .output_fd = -1,
                          .line = g_string_new(""),
+                         .complaint = qn_complaint_new(),
                          .on_exit = on_exit,
                          .context = context};
     if (!spawn(mpirun, plan, error)) {
@@ -131,8 +115,7 @@ void qn_mpirun_free(QnMpirun *mpirun)
     g_clear_handle_id(&mpirun->output_watch, g_source_remove);
     if (mpirun->output_fd >= 0)
         close(mpirun->output_fd);
-    if (mpirun->complaint)
-        g_string_free(mpirun->complaint, TRUE);
+    qn_complaint_free(mpirun->complaint);
     g_string_free(mpirun->line, TRUE);
     g_free(mpirun->folder);
     g_free(mpirun->label);
@@ -147,5 +130,5 @@ void qn_mpirun_set_quiet(QnMpirun *mpirun, bool is_quiet)
 const char *qn_mpirun_complaint(QnMpirun *mpirun)
 {
     read_output(mpirun);
-    return mpirun->complaint && mpirun->complaint->len ? mpirun->complaint->str : NULL;
+    return qn_complaint_reason(mpirun->complaint);
 }

@@ -16,7 +16,9 @@ struct QnRoster {
     uint32_t n_attached;
     guint review;
     bool have_hosts_changed, is_stopping;
-    bool is_patient; /* until the first beat, groups wait for all names to be looked up, so as to be full */
+    /* Until the next beat it waits for all names to be looked up, so that groups are full and a host with two
+     * names goes by the first. */
+    bool is_patient;
 };
 
 static char *drain_mark(const QnRoster *roster, const QnNode *node)
@@ -148,15 +150,15 @@ static gboolean on_review(void *context)
     roster->review = 0;
     if (roster->is_stopping)
         return G_SOURCE_REMOVE;
-    if (roster->have_hosts_changed)
+    if (roster->have_hosts_changed && (!roster->is_patient || qn_hosts_are_known(roster->hosts))) {
         follow_hosts(roster);
-    roster->have_hosts_changed = false;
+        roster->have_hosts_changed = false;
+    }
     for (guint i = 0; i < roster->groups->len; i++)
         review_group(roster, roster->groups->pdata[i]);
     remove_those_gone(roster);
     form_groups(roster, QN_ORIGIN_LOCAL);
-    if (!roster->is_patient || qn_hosts_are_known(roster->hosts))
-        form_groups(roster, QN_ORIGIN_HOST);
+    form_groups(roster, QN_ORIGIN_HOST);
     return G_SOURCE_REMOVE;
 }
 

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { PIPE_BYTES = 64 * 1024 };
+enum { PIPE_BYTES = 64 * 1024, MAX_DYING_MS = 500 };
 
 struct QnChild {
     GPid pid;
@@ -194,10 +194,21 @@ void qn_child_kill(QnChild *child)
     kill(child->pid, SIGKILL); /* in case it has left its process group */
 }
 
+static void on_collected(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+}
+
+/* A process that is stuck in a driver does not die when it is killed, and must not take the agent with it. */
 void qn_child_stop(QnChild *child)
 {
     g_source_remove(child->exit_watch);
     qn_child_kill(child);
-    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+    for (int waited_ms = 0; waitpid(child->pid, NULL, WNOHANG) == 0; waited_ms++) {
+        if (waited_ms == MAX_DYING_MS) {
+            g_child_watch_add(child->pid, on_collected, NULL);
+            break;
+        }
+        g_usleep(1000);
+    }
     child_free(child);
 }

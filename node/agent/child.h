@@ -35,5 +35,5 @@ void qn_child_reset_step(QnChild *child);
 
 /* on_exit follows from the main loop. */
 void qn_child_kill(QnChild *child);
-/* Kills it, waits, and frees it, with no further call to its handlers. */
+/* Kills it, waits briefly, and frees it, with no further call to its handlers. */
 void qn_child_stop(QnChild *child);

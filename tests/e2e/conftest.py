@@ -1,3 +1,4 @@
+import namespaces
 import pytest
 from harness import Gateway
 
@@ -22,6 +23,16 @@ def start_gateway(tmp_path_factory):
     yield start
     for own in started:
         own.stop()
+
+
+@pytest.fixture
+def site(tmp_path_factory):
+    """Test hosts in network namespaces: none yet, and no gateway."""
+    if reason := namespaces.unavailable():
+        pytest.skip(reason)
+    made = namespaces.NamespaceSite(tmp_path_factory.mktemp("site"))
+    yield made
+    made.close()
 
 
 @pytest.fixture(params=["cpu", "gpu"])

@@ -5,23 +5,14 @@ import os
 import re
 import shlex
 import subprocess
+import threading
 
-import namespaces
 import numpy as np
 import pytest
 from harness import BUILD, descendants, multipart, process_table, wait_until
 from workload import PROGRAM, assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
 
 pytestmark = pytest.mark.cluster
-
-
-@pytest.fixture
-def site(tmp_path_factory):
-    if reason := namespaces.unavailable():
-        pytest.skip(reason)
-    made = namespaces.NamespaceSite(tmp_path_factory.mktemp("site"))
-    yield made
-    made.close()
 
 
 def reason_of(gateway, host):
@@ -182,6 +173,31 @@ def test_nothing_is_lost_and_nothing_stays_behind_on_any_host(site, ending):
     gateway.stop()
     assert_nothing_stays(site, pids)
     assert len(list((gateway.data / "files").iterdir())) == 1
+
+
+@pytest.mark.parametrize("process", ["sshd", "quern-node"])
+def test_nothing_stays_behind_when_stopped_while_a_group_starts(site, process):
+    gateway = site.launch()
+    host = site.make_host()
+    before = host.processes()
+    site.hosts.append(host)
+    site.hostfile.write_text(host.name)
+    wait_until(
+        lambda: process in [name for pid, name in host.processes().items() if pid not in before], process
+    )
+    pids = gateway.processes()
+    gateway.stop()
+    assert_nothing_stays(site, pids)
+
+
+def test_host_file_may_be_a_pipe(site):
+    """As in --hostfile <(command). Reading it again would find no hosts, or wait for ever."""
+    host, pipe = site.make_host(), site.folder / "pipe"
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_text, args=(host.name,), daemon=True).start()
+    gateway = site.launch("--hostfile", pipe)
+    assert_mixed(gateway, gateway.finish(mix_job(1, rest_s=1.5)), 1)
+    assert nodes_of(gateway)[host.name]["state"] == "up"
 
 
 def test_node_that_stays_cut_off_ends_itself_and_its_kernel(site):

@@ -1,8 +1,10 @@
-"""Draining nodes, and groups of local ones."""
+"""Draining nodes, groups of local ones, and how the gateway starts and stops them."""
 
 import os
 import signal
+import subprocess
 
+from harness import BUILD, process_table, wait_until
 from workload import assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
 
 
@@ -69,3 +71,35 @@ def test_job_that_kills_its_node_at_once_runs_out_of_retries(start_gateway):
     job = signal_agent(int(signal.SIGKILL))
     assert (job["state"], job["error"]["code"], job["attempts"]) == ("failed", "node_lost", 2)
     assert_mixed(gateway, gateway.finish(mix_job(6)), 6)
+
+
+def test_large_arrays_pass_through_a_data_folder_with_spaces(start_gateway, tmp_path):
+    gateway = start_gateway("--data", tmp_path / "my data : here")
+    assert_mixed(gateway, gateway.finish(mix_job(6, 1 << 20)), 6, 1 << 20)
+    assert list((tmp_path / "my data : here/cache").iterdir())
+
+
+def test_hang_up_stops_it_cleanly(start_gateway, tmp_path):
+    gateway = start_gateway(env={"TMPDIR": str(tmp_path)}, launcher=["env", "--default-signal=HUP"])
+    pids = gateway.processes()
+    gateway.process.send_signal(signal.SIGHUP)
+    assert gateway.process.wait(30) == 0
+    assert not list(tmp_path.iterdir())
+    wait_until(lambda: not set(pids) & set(process_table()), "its processes to end", 5)
+
+
+def test_hang_up_is_ignored_under_nohup(start_gateway):
+    gateway = start_gateway(launcher=["nohup"])
+    gateway.process.send_signal(signal.SIGHUP)
+    assert_mixed(gateway, gateway.finish(mix_job(7)), 7)
+
+
+def test_missing_mpirun_is_named_with_what_to_do(tmp_path):
+    command = [BUILD / "bin/quern-gateway", "--data", tmp_path / "data", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(
+        command, env=os.environ | {"PATH": str(tmp_path)}, stderr=subprocess.PIPE
+    ) as gateway:
+        complaint = gateway.stderr.readline().decode()
+        gateway.terminate()
+    assert "local0 is down: there is no mpirun on the gateway's PATH; install Open MPI" in complaint
+    assert gateway.returncode == 0
