@@ -3,8 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Open MPI puts each of its paragraphs between two rules of this length. */
-enum { RULE_LENGTH = 74, MAX_PARAGRAPH_BYTES = 600 };
+/* Open MPI puts each of its paragraphs between two rules. Short ones are rare, and may be a banner's. */
+enum { RULE_LENGTH = 74, SHORT_RULE_LENGTH = 60, MAX_PARAGRAPH_BYTES = 400 };
 
 struct QnComplaint {
     GString *paragraph;
@@ -38,7 +38,7 @@ static void blame(QnComplaint *complaint, const char *text)
     complaint->reason = g_strdup(text);
 }
 
-static const char *end_paragraph(QnComplaint *complaint)
+static const char *end_paragraph(QnComplaint *complaint, size_t rule_length)
 {
     char *text = g_strchomp(complaint->paragraph->str);
     /* With a router between two hosts, each is told of a subnet that only the other has. */
@@ -51,7 +51,7 @@ static const char *end_paragraph(QnComplaint *complaint)
     }
     if (!complaint->is_settled)
         blame(complaint, text);
-    complaint->is_settled |= !g_str_has_prefix(text, "WARNING");
+    complaint->is_settled |= rule_length == RULE_LENGTH && !g_str_has_prefix(text, "WARNING");
     return text;
 }
 
@@ -59,12 +59,12 @@ const char *qn_complaint_read(QnComplaint *complaint, const char *line)
 {
     GString *paragraph = complaint->paragraph;
     size_t n_dashes = strspn(line, "-");
-    if (line[n_dashes] == '\0' && n_dashes != RULE_LENGTH)
+    if (line[n_dashes] == '\0' && n_dashes != RULE_LENGTH && n_dashes != SHORT_RULE_LENGTH)
         return NULL;
     if (line[n_dashes] == '\0') {
         complaint->is_in_paragraph = !complaint->is_in_paragraph;
         if (!complaint->is_in_paragraph)
-            return end_paragraph(complaint);
+            return end_paragraph(complaint, n_dashes);
         g_string_truncate(paragraph, 0);
         return NULL;
     }

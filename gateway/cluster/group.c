@@ -210,8 +210,12 @@ static bool link_waits_for_disk(const QnGroup *group)
 
 static const char *find_fault(const QnGroup *group, QnNode *node)
 {
+    if (node->state != QN_NODE_UP && group->n_beats <= MAX_STARTING_BEATS)
+        return NULL;
     if (node->state != QN_NODE_UP)
-        return group->n_beats > MAX_STARTING_BEATS ? "did not start within a minute" : NULL;
+        return node->origin == QN_ORIGIN_HOST && !group->channel
+                   ? "did not start within a minute; does a firewall let only ssh through?"
+                   : "did not start within a minute";
     if (node->silent_beats == 0 || !link_waits_for_disk(group))
         node->silent_beats++;
     return node->silent_beats > MAX_SILENT_BEATS ? "stopped answering heartbeats" : NULL;

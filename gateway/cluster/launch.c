@@ -83,6 +83,11 @@ static bool prepare_local(Launch *launch, GError **error)
            qn_fail_errno(error, "cannot make the link %s", shim);
 }
 
+static bool is_loopback(in_addr_t address)
+{
+    return ntohl(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 /* The address that this host would use to reach `remote`, or INADDR_ANY. Nothing is sent. */
 static in_addr_t source_for(in_addr_t remote)
 {
@@ -93,9 +98,7 @@ static in_addr_t source_for(in_addr_t remote)
               getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0;
     if (fd >= 0)
         close(fd);
-    return ok && ntohl(address.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET
-               ? address.sin_addr.s_addr
-               : INADDR_ANY;
+    return ok && !is_loopback(address.sin_addr.s_addr) ? address.sin_addr.s_addr : INADDR_ANY;
 }
 
 static void add_subnet(GPtrArray *subnets, in_addr_t address, in_addr_t mask)
@@ -115,9 +118,11 @@ static void choose_networks(Launch *launch)
     if (getifaddrs(&interfaces) != 0)
         return;
     g_autoptr(GPtrArray) subnets = g_ptr_array_new_with_free_func(g_free);
+    bool are_all_here = true;
     for (guint i = 0; i < launch->plan->nodes->len; i++) {
         in_addr_t remote = ((const QnNode *)launch->plan->nodes->pdata[i])->address,
                   source = source_for(remote);
+        are_all_here &= is_loopback(remote);
         for (const struct ifaddrs *own = interfaces; own && source != INADDR_ANY; own = own->ifa_next) {
             if (!own->ifa_addr || own->ifa_addr->sa_family != AF_INET ||
                 ((struct sockaddr_in *)own->ifa_addr)->sin_addr.s_addr != source)
@@ -131,6 +136,8 @@ static void choose_networks(Launch *launch)
         }
     }
     freeifaddrs(interfaces);
+    if (are_all_here)
+        set(launch, "OMPI_MCA_btl_tcp_if_include", "lo");
     if (subnets->len == 0)
         return;
     g_ptr_array_add(subnets, NULL);

@@ -56,6 +56,12 @@ def run_on(host, *command):
     subprocess.run(["ip", "netns", "exec", host.namespace, *command], check=True)
 
 
+def firewall(host, rule):
+    if not shutil.which("iptables"):
+        pytest.skip("needs iptables")
+    run_on(host, "iptables", "-A", "INPUT", *rule.split())
+
+
 def assert_all_work(gateway, names):
     assert list(nodes_of(gateway)) == names
     for k, name in enumerate(names):
@@ -94,6 +100,12 @@ def test_own_machine_is_a_host_and_one_named_thrice_is_one_node(site, own_name):
     assert_all_work(gateway, [own_name, "big"])
 
 
+def test_localhost_is_a_host_on_a_machine_with_no_network(site):
+    offline = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    gateway = site.launch("--hosts", "localhost", launcher=offline)
+    assert "localhost is up" in gateway.log.read_text()
+
+
 def median_job_s(gateway):
     times = []
     for _ in range(9):
@@ -106,13 +118,11 @@ def median_job_s(gateway):
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_jobs_stay_quick_when_udp_is_blocked(site, when):
     """A rank that waited for its slow timer would take up to 250 ms each way."""
-    if not shutil.which("iptables"):
-        pytest.skip("needs iptables")
     head, host = site.make_host(), site.add_host()
     if when == "after":
         median_job_s(launch_on(site, head))
     for end in (head, host):
-        run_on(end, "iptables", "-A", "INPUT", "-p", "udp", "-j", "DROP")
+        firewall(end, "-p udp -j DROP")
     gateway = site.gateway or launch_on(site, head)
     assert median_job_s(gateway) < 0.1
     assert_all_work(gateway, [host.name])
@@ -148,6 +158,14 @@ def test_reason_names_the_fault_whatever_the_login_prints(site):
         wait_for_node(gateway, host.name, "down")
     reasons = {host.name: nodes_of(gateway)[host.name]["reason"] for host in expected}
     assert all(words in reasons[host.name] for host, words in expected.items()), reasons
+
+
+def test_reason_names_a_firewall_at_the_gateway(site):
+    head, _, host = site.make_host(), site.add_host(), site.add_host()
+    firewall(head, f"-s {host.name} -p tcp --syn -j REJECT")
+    gateway = launch_on(site, head)
+    wait_for_node(gateway, host.name, "down")
+    assert "firewall" in nodes_of(gateway)[host.name]["reason"]
 
 
 def test_shared_ssh_connections_are_never_ours_to_kill(site):
