@@ -113,7 +113,7 @@ typedef struct {
 
 typedef struct {
     int64_t runs, run_ns, min_ns;
-    int64_t untimed_runs; /* of `runs`: each counts in `run_ns` as the last one that was timed */
+    int64_t untimed_runs; /* of `runs`: each counts in `run_ns` as a neighbour that was timed */
 } QnStepTimes;
 
 typedef struct {

@@ -22,6 +22,8 @@ struct QnCall {
     QnKernel *kernel;
     Binding *bindings;
     QnArgument *arguments;
+    QnLaunch launch;
+    bool is_empty, is_grid_settled;
 };
 
 static bool bind_place(QnRun *run, const QnArg *arg, QnPlace *place, GError **error)
@@ -159,27 +161,40 @@ bool qn_call_foresee(const QnCall *call, const QnLaunch *launch, const QnScope *
     return true;
 }
 
-bool qn_call_launch(QnCall *call, GError **error)
+static bool has_constant_grid(const QnKernelStep *step)
 {
-    QnRun *run = call->run;
+    for (uint32_t i = 0; i < step->n_dims; i++)
+        if (!is_constant(&step->size[i]) || !is_constant(&step->group[i]) || !is_constant(&step->offset[i]))
+            return false;
+    return is_constant(&step->shared_bytes);
+}
+
+static bool resolve_grid(QnCall *call, GError **error)
+{
     const QnKernelStep *step = &call->step->kernel;
-    QnLaunch launch;
-    bool is_empty;
-    if (!qn_resolve_grid(step, &run->scope, &launch, &is_empty, error)) {
+    if (!qn_resolve_grid(step, &call->run->scope, &call->launch, &call->is_empty, error)) {
         if (qn_error_code(*error) == QN_BAD_ARGUMENT)
             (*error)->code = QN_BAD_LAUNCH;
         return false;
     }
-    if (is_empty)
-        return true;
-    if (!qn_check_groups(step, &launch, error))
+    call->launch.arguments = call->arguments;
+    call->is_grid_settled = has_constant_grid(step);
+    return call->is_empty || qn_check_groups(step, &call->launch, error);
+}
+
+bool qn_call_launch(QnCall *call, GError **error)
+{
+    QnRun *run = call->run;
+    const QnKernelStep *step = &call->step->kernel;
+    if (!call->is_grid_settled && !resolve_grid(call, error))
         return false;
+    if (call->is_empty)
+        return true;
     for (uint32_t i = 0; i < step->n_args; i++)
         if (!call->bindings[i].is_settled && !bind(run, &call->bindings[i], &call->arguments[i], error))
             return blame(call, i, error);
 
-    launch.arguments = call->arguments;
-    return run->worker->backend->queue_launch(run->worker->queue, call->kernel, &launch,
+    return run->worker->backend->queue_launch(run->worker->queue, call->kernel, &call->launch,
                                               qn_stopwatch_start(run->stopwatch, call->step), error) &&
            qn_stopwatch_queued(run->stopwatch, error);
 }

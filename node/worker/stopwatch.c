@@ -2,28 +2,38 @@
 
 enum {
     MAX_PENDING = 1024,
-    MAX_PENDING_SAMPLES = 16, /* few, so that a step that grows long is soon timed in full again */
-    TRIAL_RUNS = 16,          /* a step's first runs are all timed */
-    SHORT_NS = 100000,        /* then, while its timed runs are shorter than this... */
-    SAMPLE_INTERVAL = 61,     /* ...only so many have one timed. A prime, so as not to beat with a loop. */
+    MAX_PENDING_SAMPLES = 256, /* each stands for many queued commands */
+    TRIAL_RUNS = 64,           /* a step's first runs are all timed */
+    SHORT_CPU_NS = 5000,       /* then, while its timed runs are shorter than one of these... */
+    SHORT_DEVICE_NS = 100000,
+    SAMPLE_INTERVAL = 61, /* ...only so many have one timed. A prime, so as not to beat with a loop. */
 };
+
+/* Runs that were not timed. They count as the last sample until the next, which they then count as. */
+typedef struct {
+    int64_t n_runs, counted_ns;
+} Untimed;
 
 typedef struct {
     uint64_t n_started;
     int64_t last_ns;
+    Untimed untimed;
 } Habit;
 
 typedef struct {
     QnFuture future;
     uint32_t step;
+    Untimed before;
 } Lap;
 
 struct QnStopwatch {
     QnRun *run;
     Lap *laps; /* a ring */
     uint64_t n_ended, n_queued;
-    Habit *habits; /* by step; NULL where timers are cheap */
-    bool is_busy, is_timing;
+    Habit *habits; /* by step */
+    int64_t short_ns;
+    bool is_busy, is_timing, is_sampling;
+    bool is_asynchronous; /* a command has been seen to outlast its call */
 };
 
 QnStopwatch *qn_stopwatch_new(QnRun *run)
@@ -33,8 +43,9 @@ QnStopwatch *qn_stopwatch_new(QnRun *run)
     stopwatch->laps = qn_arena_own(run->arena, g_new(Lap, MAX_PENDING), g_free);
     run->result.n_steps = run->job->n_steps;
     run->result.steps = qn_arena_array(run->arena, QnStepTimes, run->job->n_steps);
-    if (!run->worker->backend->device_shares_memory(run->worker->device))
-        stopwatch->habits = qn_arena_array(run->arena, Habit, run->job->n_steps);
+    stopwatch->habits = qn_arena_array(run->arena, Habit, run->job->n_steps);
+    stopwatch->short_ns =
+        run->worker->backend->device_shares_memory(run->worker->device) ? SHORT_CPU_NS : SHORT_DEVICE_NS;
     return stopwatch;
 }
 
@@ -49,22 +60,24 @@ static void count_run(QnResult *result, uint32_t step, int64_t run_ns)
 QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
 {
     QnWorkerStatus *status = stopwatch->run->worker->status;
-    bool is_alone = !stopwatch->is_busy ||
-                    (!stopwatch->habits && stopwatch->n_ended == stopwatch->n_queued) ||
-                    status->step == step->index + 1;
+    bool is_alone = !stopwatch->is_busy || !stopwatch->is_asynchronous || status->step == step->index + 1;
     status->step = is_alone ? step->index + 1 : 0;
     stopwatch->is_busy = true;
 
-    Habit *habit = stopwatch->habits ? &stopwatch->habits[step->index] : NULL;
-    stopwatch->is_timing = !habit || habit->n_started++ % SAMPLE_INTERVAL == 0 ||
-                           habit->n_started <= TRIAL_RUNS || habit->last_ns >= SHORT_NS;
+    Habit *habit = &stopwatch->habits[step->index];
+    stopwatch->is_timing = habit->n_started++ % SAMPLE_INTERVAL == 0 || habit->n_started <= TRIAL_RUNS ||
+                           habit->last_ns >= stopwatch->short_ns;
     if (!stopwatch->is_timing) {
+        stopwatch->is_sampling = true;
+        habit->untimed.n_runs++;
+        habit->untimed.counted_ns += habit->last_ns;
         count_run(&stopwatch->run->result, step->index, habit->last_ns);
         stopwatch->run->result.steps[step->index].untimed_runs++;
         return NULL;
     }
     Lap *lap = &stopwatch->laps[stopwatch->n_queued % MAX_PENDING];
-    *lap = (Lap){.step = step->index};
+    *lap = (Lap){.step = step->index, .before = habit->untimed};
+    habit->untimed = (Untimed){0};
     return &lap->future;
 }
 
@@ -77,8 +90,10 @@ static bool end_oldest(QnStopwatch *stopwatch, GError **error)
         return false;
     }
     count_run(result, lap->step, lap->future.run_ns);
-    if (stopwatch->habits)
-        stopwatch->habits[lap->step].last_ns = lap->future.run_ns;
+    int64_t correction_ns = lap->before.n_runs * lap->future.run_ns - lap->before.counted_ns;
+    result->steps[lap->step].run_ns += correction_ns;
+    result->costs.run_ns += correction_ns;
+    stopwatch->habits[lap->step].last_ns = lap->future.run_ns;
     result->costs.compile_ns += lap->future.compile_ns;
     return true;
 }
@@ -104,11 +119,12 @@ bool qn_stopwatch_queued(QnStopwatch *stopwatch, GError **error)
         return true;
     const Lap *lap = &stopwatch->laps[stopwatch->n_queued++ % MAX_PENDING];
     uint64_t n_pending = stopwatch->n_queued - stopwatch->n_ended;
+    stopwatch->is_asynchronous |= lap->future.pending != NULL;
     if (!lap->future.pending && n_pending == 1)
         return end_oldest(stopwatch, error);
-    if (stopwatch->habits && stopwatch->habits[lap->step].n_started == TRIAL_RUNS)
+    if (stopwatch->habits[lap->step].n_started == TRIAL_RUNS)
         return end_until(stopwatch, stopwatch->n_queued, error);
-    uint64_t limit = stopwatch->habits ? MAX_PENDING_SAMPLES : MAX_PENDING;
+    uint64_t limit = stopwatch->is_sampling ? MAX_PENDING_SAMPLES : MAX_PENDING;
     return n_pending < limit || end_until(stopwatch, stopwatch->n_ended + limit / 2, error);
 }
 

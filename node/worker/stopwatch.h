@@ -1,5 +1,5 @@
-/* Times steps by the device's own clock without waiting for each, and knows whether the device is busy. On a
- * GPU a timer costs twice as much as a launch, so a step that is short and often repeated is only sampled. */
+/* Times steps by the device's own clock without waiting for each, and knows whether the device is busy. A
+ * timer can cost more than a launch, so a step that is short and often repeated is only sampled. */
 #pragma once
 
 #include "run.h"

@@ -3,9 +3,13 @@
 import contextlib
 import json
 import tempfile
+import time
 from dataclasses import dataclass
 
 from harness import Gateway
+
+# OpenMP threads spin for some milliseconds after their work, on the cores that the next contender needs.
+SETTLE_S = 0.05
 
 
 @dataclass
@@ -54,6 +58,7 @@ def interleave(contenders, n_rounds):
     times_ms = {name: [] for name in names}
     for _ in range(n_rounds):
         for name in names:
+            time.sleep(SETTLE_S)
             times_ms[name] += contenders[name]()
         names.append(names.pop(0))
     return times_ms

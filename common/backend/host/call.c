@@ -12,10 +12,17 @@ typedef struct {
     size_t size_bytes;
 } Pointee;
 
+/* x86-64 and AArch64 pass at least this many integers or pointers, and floats, each in the next register of
+ * its kind. A function that takes nothing else can be called as this type, without libffi's cost. */
+enum { N_WORD_REGISTERS = 6, N_FLOAT_REGISTERS = 8 };
+typedef void (*RegisterFunction)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, double, double,
+                                 double, double, double, double, double, double);
+
 struct QnCall {
     QnArena *arena;
     const QnSignature *signature;
     QnFrameLayout layout;
+    bool fits_registers;
     ffi_cif cif;
     char *frame;
     void **values;
@@ -34,6 +41,32 @@ static bool check_supported(const QnSignature *signature, GError **error)
     return true;
 }
 
+static bool is_float(const QnParameter *parameter)
+{
+    return parameter->kind == QN_PARAMETER_NUMBER &&
+           (parameter->dtype == QN_FLOAT32 || parameter->dtype == QN_FLOAT64);
+}
+
+/* Narrower integers are left to libffi, as the caller may have to widen them. */
+static bool fits_registers(const QnSignature *signature)
+{
+    uint32_t n_words = 0, n_floats = 0;
+    for (uint32_t i = 0; i < signature->n_parameters; i++) {
+        const QnParameter *parameter = &signature->parameters[i];
+        n_floats += is_float(parameter);
+        n_words += parameter->kind == QN_PARAMETER_POINTER ||
+                   (parameter->kind == QN_PARAMETER_NUMBER && parameter->size_bytes >= 4 &&
+                    (qn_dtypes[parameter->dtype].class == QN_CLASS_SIGNED ||
+                     qn_dtypes[parameter->dtype].class == QN_CLASS_UNSIGNED));
+    }
+#if defined(__x86_64__) || defined(__aarch64__)
+    return n_words + n_floats == signature->n_parameters && n_words <= N_WORD_REGISTERS &&
+           n_floats <= N_FLOAT_REGISTERS;
+#else
+    return false;
+#endif
+}
+
 QnCall *qn_call_new(const QnSignature *signature, GError **error)
 {
     if (!check_supported(signature, error))
@@ -41,6 +74,7 @@ QnCall *qn_call_new(const QnSignature *signature, GError **error)
     g_autoptr(QnArena) arena = qn_arena_new();
     QnCall *call = qn_arena_array(arena, QnCall, 1);
     call->signature = signature;
+    call->fits_registers = fits_registers(signature);
     call->layout = qn_abi_frame(signature, arena);
     call->frame = qn_arena_alloc(arena, call->layout.size_bytes);
     call->values = qn_arena_array(arena, void *, call->layout.n_values);
@@ -75,13 +109,40 @@ static void *copy_pointee(Pointee *pointee, const QnParameter *parameter, const 
     return pointee->data;
 }
 
+static void *address_of(QnCall *call, uint32_t index, const QnArgument *argument)
+{
+    return argument->bytes
+               ? copy_pointee(&call->pointees[index], &call->signature->parameters[index], argument)
+               : qn_place_address(argument->place);
+}
+
+static void call_in_registers(QnCall *call, RegisterFunction function, const QnArgument *arguments)
+{
+    uint64_t w[N_WORD_REGISTERS] = {0}, *next_word = w;
+    double f[N_FLOAT_REGISTERS] = {0}, *next_float = f;
+    for (uint32_t i = 0; i < call->signature->n_parameters; i++) {
+        const QnParameter *parameter = &call->signature->parameters[i];
+        uint64_t bits;
+        uint32_t low;
+        if (parameter->kind == QN_PARAMETER_POINTER) {
+            bits = (uintptr_t)address_of(call, i, &arguments[i]);
+        } else if (parameter->size_bytes == sizeof bits) {
+            memcpy(&bits, arguments[i].bytes, sizeof bits);
+        } else {
+            memcpy(&low, arguments[i].bytes, sizeof low);
+            bits = low;
+        }
+        memcpy(is_float(parameter) ? (void *)next_float++ : (void *)next_word++, &bits, sizeof bits);
+    }
+    function(w[0], w[1], w[2], w[3], w[4], w[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7]);
+}
+
 static void store_argument(QnCall *call, uint32_t index, const QnArgument *argument)
 {
     const QnParameter *parameter = &call->signature->parameters[index];
     char *slot = call->frame + call->layout.slot_offsets[index];
     if (parameter->kind == QN_PARAMETER_POINTER) {
-        void *address = argument->bytes ? copy_pointee(&call->pointees[index], parameter, argument)
-                                        : qn_place_address(argument->place);
+        void *address = address_of(call, index, argument);
         memcpy(slot, &address, sizeof address);
     } else {
         g_assert(argument->size_bytes == parameter->size_bytes);
@@ -89,7 +150,7 @@ static void store_argument(QnCall *call, uint32_t index, const QnArgument *argum
     }
 }
 
-void qn_call_run(QnCall *call, void (*function)(void), const QnArgument *arguments)
+static void call_through_libffi(QnCall *call, void (*function)(void), const QnArgument *arguments)
 {
     for (uint32_t i = 0; i < call->signature->n_parameters; i++)
         store_argument(call, i, &arguments[i]);
@@ -97,6 +158,14 @@ void qn_call_run(QnCall *call, void (*function)(void), const QnArgument *argumen
     for (unsigned i = 0; i < call->layout.n_values; i++)
         call->values[i] = call->frame + call->layout.value_offsets[i];
     ffi_call(&call->cif, function, NULL, call->values);
+}
+
+void qn_call_run(QnCall *call, void (*function)(void), const QnArgument *arguments)
+{
+    if (call->fits_registers)
+        call_in_registers(call, (RegisterFunction)function, arguments);
+    else
+        call_through_libffi(call, function, arguments);
 #if defined(__x86_64__)
     /* A long double result is left on the x87 stack, which would overflow within eight calls. */
     __asm__ volatile("emms");
