@@ -4,9 +4,9 @@
 
 GBytes *qn_encode(QnCoder coder, const void *value)
 {
-    QnCodec codec = {.out = g_byte_array_sized_new(256)};
+    QnCodec codec = {.out = g_string_sized_new(1000)};
     coder(&codec, (void *)value);
-    return g_byte_array_free_to_bytes(codec.out);
+    return g_string_free_to_bytes(codec.out);
 }
 
 bool qn_decode(QnCoder coder, GBytes *bytes, QnArena *arena, void *value)
@@ -28,10 +28,22 @@ static const uint8_t *take(QnCodec *codec, size_t size)
     return codec->in - size;
 }
 
+/* A job is some hundred small fields, for which GLib's own appending is most of the work. */
+static void put(GString *out, const void *data, size_t size)
+{
+    size_t at = out->len;
+    if (at + size < out->allocated_len)
+        out->len += size;
+    else
+        g_string_set_size(out, at + size);
+    if (size)
+        memcpy(out->str + at, data, size);
+}
+
 void qn_code_raw(QnCodec *codec, void *value, size_t size)
 {
     if (codec->out) {
-        g_byte_array_append(codec->out, value, size);
+        put(codec->out, value, size);
         return;
     }
     const uint8_t *bytes = take(codec, size);
@@ -52,7 +64,7 @@ void qn_code_bytes(QnCodec *codec, QnBytes *bytes)
 {
     qn_code_plain(codec, bytes->size);
     if (codec->out) {
-        g_byte_array_append(codec->out, bytes->data, bytes->size);
+        put(codec->out, bytes->data, bytes->size);
         return;
     }
     bytes->data = take(codec, bytes->size);

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 typedef struct {
-    GByteArray *out; /* NULL when reading */
+    GString *out; /* NULL when reading */
     const uint8_t *in;
     size_t left_bytes;
     QnArena *arena;

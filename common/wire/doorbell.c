@@ -4,6 +4,7 @@
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 typedef struct {
@@ -11,13 +12,23 @@ typedef struct {
 } Ring;
 
 typedef struct {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in remote;
+        struct sockaddr_un local;
+    };
+    socklen_t size;
+} Address;
+
+typedef struct {
     uint64_t announced;
-    struct sockaddr_in address; /* where its rings come from */
+    Address address; /* where its rings come from */
 } Peer;
 
 struct QnDoorbell {
     int fd;
     uint32_t rank, n_ranks;
+    bool one_host;
     QnDoorplate plate;
     Peer peers[];
 };
@@ -36,21 +47,36 @@ static bool list_addresses(QnDoorplate *plate, GError **error)
     return true;
 }
 
-static bool open_socket(QnDoorbell *bell, bool one_host, QnDoorplate *plate, GError **error)
+/* An abstract name, which leaves no file behind. */
+static Address local_address(uint64_t group, uint32_t rank)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_addr.s_addr = htonl(one_host ? INADDR_LOOPBACK : INADDR_ANY)};
-    bell->fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (bell->fd < 0 || bind(bell->fd, (struct sockaddr *)&address, sizeof address) != 0 ||
-        getsockname(bell->fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0)
-        return qn_fail_errno(error, "cannot open a UDP socket");
-    if (bell->rank != 0)
+    Address address = {.local.sun_family = AF_UNIX};
+    int length = g_snprintf(address.local.sun_path + 1, sizeof address.local.sun_path - 1,
+                            "quern-%" G_GUINT64_FORMAT "-%u", group, rank);
+    address.size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    return address;
+}
+
+static Address remote_address(in_addr_t host, in_port_t port)
+{
+    return (Address){.remote = {.sin_family = AF_INET, .sin_port = port, .sin_addr.s_addr = host},
+                     sizeof(struct sockaddr_in)};
+}
+
+static bool open_socket(QnDoorbell *bell, QnDoorplate *plate, GError **error)
+{
+    if (bell->rank == 0)
+        *plate = (QnDoorplate){.group = (uint64_t)g_random_int() << 32 | g_random_int()};
+    Address address =
+        bell->one_host ? local_address(plate->group, bell->rank) : remote_address(INADDR_ANY, 0);
+    bell->fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (bell->fd < 0 || bind(bell->fd, &address.any, address.size) != 0 ||
+        getsockname(bell->fd, &address.any, &address.size) != 0)
+        return qn_fail_errno(error, "cannot open a datagram socket");
+    if (bell->rank != 0 || bell->one_host)
         return true;
-    *plate =
-        (QnDoorplate){.group = (uint64_t)g_random_int() << 32 | g_random_int(), .port = address.sin_port};
-    if (one_host)
-        plate->addresses[plate->n_addresses++] = address.sin_addr.s_addr;
-    return one_host || list_addresses(plate, error);
+    plate->port = address.remote.sin_port;
+    return list_addresses(plate, error);
 }
 
 QnDoorbell *qn_doorbell_new(uint32_t rank, uint32_t n_ranks, bool one_host, QnDoorplate *plate,
@@ -59,7 +85,8 @@ QnDoorbell *qn_doorbell_new(uint32_t rank, uint32_t n_ranks, bool one_host, QnDo
     QnDoorbell *bell = g_malloc0(sizeof *bell + n_ranks * sizeof(Peer));
     bell->rank = rank;
     bell->n_ranks = n_ranks;
-    if (!open_socket(bell, one_host, plate, error)) {
+    bell->one_host = one_host;
+    if (!open_socket(bell, plate, error)) {
         qn_doorbell_free(bell);
         return NULL;
     }
@@ -79,42 +106,42 @@ int qn_doorbell_fd(const QnDoorbell *bell)
     return bell->fd;
 }
 
-static void send_ring(const QnDoorbell *bell, const struct sockaddr_in *address, uint64_t n_sent)
+static void send_ring(const QnDoorbell *bell, Address address, uint64_t n_sent)
 {
     Ring ring = {bell->plate.group, bell->rank, n_sent};
-    (void)sendto(bell->fd, &ring, sizeof ring, 0, (const struct sockaddr *)address, sizeof *address);
+    (void)sendto(bell->fd, &ring, sizeof ring, 0, &address.any, address.size);
 }
 
-/* A node speaks first. It tries each of rank 0's addresses until a ring comes back from one of them. */
+/* Between hosts a node speaks first, and tries each of rank 0's addresses until a ring comes back. */
 void qn_doorbell_ring(QnDoorbell *bell, uint32_t rank, uint64_t n_sent)
 {
-    if (bell->peers[rank].announced) {
-        send_ring(bell, &bell->peers[rank].address, n_sent);
-        return;
-    }
-    for (uint16_t i = 0; rank == 0 && i < bell->plate.n_addresses; i++)
-        send_ring(bell,
-                  &(struct sockaddr_in){.sin_family = AF_INET,
-                                        .sin_port = bell->plate.port,
-                                        .sin_addr.s_addr = bell->plate.addresses[i]},
-                  n_sent);
+    if (bell->peers[rank].announced)
+        send_ring(bell, bell->peers[rank].address, n_sent);
+    else if (bell->one_host)
+        send_ring(bell, local_address(bell->plate.group, rank), n_sent);
+    else
+        for (uint16_t i = 0; rank == 0 && i < bell->plate.n_addresses; i++)
+            send_ring(bell, remote_address(bell->plate.addresses[i], bell->plate.port), n_sent);
 }
 
 void qn_doorbell_listen(QnDoorbell *bell)
 {
     enum { BATCH = 16 };
     Ring rings[BATCH];
-    struct sockaddr_in sources[BATCH];
+    Address sources[BATCH];
     struct iovec vectors[BATCH];
     struct mmsghdr headers[BATCH];
     for (int i = 0; i < BATCH; i++) {
         vectors[i] = (struct iovec){&rings[i], sizeof *rings};
-        headers[i].msg_hdr = (struct msghdr){
-            .msg_name = &sources[i], .msg_namelen = sizeof *sources, .msg_iov = &vectors[i], .msg_iovlen = 1};
+        headers[i].msg_hdr = (struct msghdr){.msg_name = &sources[i],
+                                             .msg_namelen = sizeof sources->local,
+                                             .msg_iov = &vectors[i],
+                                             .msg_iovlen = 1};
     }
     int count = recvmmsg(bell->fd, headers, BATCH, 0, NULL);
     for (int i = 0; i < count; i++) {
         const Ring *ring = &rings[i];
+        sources[i].size = headers[i].msg_hdr.msg_namelen;
         if (headers[i].msg_len == sizeof *ring && ring->group == bell->plate.group &&
             ring->rank < bell->n_ranks && ring->n_sent > bell->peers[ring->rank].announced)
             bell->peers[ring->rank] = (Peer){ring->n_sent, sources[i]};

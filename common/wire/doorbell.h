@@ -1,4 +1,4 @@
-/* Wakes a sleeping MPI rank. A ring is a UDP datagram that carries no data, only a count of the messages
+/* Wakes a sleeping MPI rank. A ring is a datagram that carries no data, only a count of the messages
  * sent so far, so that the rank knows when it has them all. Rank 0 and each other rank ring each other. */
 #pragma once
 
@@ -16,7 +16,8 @@ typedef struct {
     uint32_t addresses[32];
 } QnDoorplate;
 
-/* Rank 0 has `plate` filled in; the others pass in what it made. A group on one host stays on loopback. */
+/* Rank 0 has `plate` filled in; the others pass in what it made. Rings go by UDP, but on one host
+ * by a Unix socket, which is quicker. */
 QnDoorbell *qn_doorbell_new(uint32_t rank, uint32_t n_ranks, bool one_host, QnDoorplate *plate,
                             GError **error);
 void qn_doorbell_free(QnDoorbell *bell);
