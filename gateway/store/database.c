@@ -16,6 +16,7 @@ enum {
     /* The log starts over only once a checkpoint has caught up with the writer, which one on another thread
      * may never do. At this length the writer does the little that is left itself. */
     MAX_LOG_PAGES = 8000,
+    CHUNK_BYTES = 1 << 20, /* the file grows by these */
 };
 
 typedef struct {
@@ -36,6 +37,10 @@ struct QnDatabase {
     GError *sync_error;
     int log_fd;
 
+    int file_fd; /* closed last, as closing it would drop SQLite's locks */
+    int64_t page_bytes, allocated_bytes;
+
+    GMutex checkpoint_lock;
     QnBackground *checkpointer;
     sqlite3 *checkpoint_connection;
     bool is_checkpointing;
@@ -175,8 +180,31 @@ void qn_database_sync(QnDatabase *database, QnSynced callback, void *context)
     schedule_sync(database);
 }
 
+static int64_t read_pragma(QnDatabase *database, const char *sql)
+{
+    g_autoptr(QnQuery) query = qn_database_query(database, sql, "");
+    return qn_database_next(database, query) ? sqlite3_column_int64(query, 0) : 0;
+}
+
+/* Pages get their room in the file before they are committed to the log. Otherwise a full disk could stop
+ * checkpoints, the log could never start over, and not even a deletion could be written. */
+static void allocate_pages(QnDatabase *database)
+{
+    int64_t needed = read_pragma(database, "PRAGMA page_count") * database->page_bytes;
+    if (needed <= database->allocated_bytes)
+        return;
+    needed = (needed + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES;
+    off_t size = lseek(database->file_fd, 0, SEEK_END);
+    if (size >= needed || fallocate(database->file_fd, 0, size, needed - size) == 0 || errno == EOPNOTSUPP)
+        database->allocated_bytes = needed;
+    else
+        qn_fail_errno(&database->fault, "the job database cannot grow");
+}
+
 bool qn_database_commit(QnDatabase *database, GError **error)
 {
+    if (!sqlite3_get_autocommit(database->connection) && !database->fault)
+        allocate_pages(database);
     if (!sqlite3_get_autocommit(database->connection) && !database->fault) {
         execute(database, "COMMIT");
         schedule_sync(database);
@@ -188,7 +216,10 @@ bool qn_database_commit(QnDatabase *database, GError **error)
 
 static void checkpoint(void *data)
 {
-    sqlite3_wal_checkpoint(((QnDatabase *)data)->checkpoint_connection, NULL);
+    QnDatabase *database = data;
+    g_mutex_lock(&database->checkpoint_lock);
+    sqlite3_wal_checkpoint(database->checkpoint_connection, NULL);
+    g_mutex_unlock(&database->checkpoint_lock);
 }
 
 static void on_checkpointed(void *data)
@@ -213,20 +244,16 @@ static int on_commit(void *data, sqlite3 *connection, const char *name, int n_pa
     return SQLITE_OK;
 }
 
-static int64_t read_pragma(QnDatabase *database, const char *sql)
-{
-    g_autoptr(QnQuery) query = qn_database_query(database, sql, "");
-    return qn_database_next(database, query) ? sqlite3_column_int64(query, 0) : 0;
-}
-
 void qn_database_checkpoint(QnDatabase *database)
 {
+    g_mutex_lock(&database->checkpoint_lock);
     sqlite3_wal_checkpoint(database->connection, NULL);
+    g_mutex_unlock(&database->checkpoint_lock);
 }
 
 int64_t qn_database_free_bytes(QnDatabase *database)
 {
-    return read_pragma(database, "PRAGMA freelist_count") * read_pragma(database, "PRAGMA page_size");
+    return read_pragma(database, "PRAGMA freelist_count") * database->page_bytes;
 }
 
 static bool run_script(QnDatabase *database, const char *sql, GError **error)
@@ -278,6 +305,17 @@ static bool prepare_syncing(QnDatabase *database, const char *path, GError **err
     return true;
 }
 
+/* A checkpoint cuts the file back to its pages, but no further than a whole chunk. */
+static bool prepare_growing(QnDatabase *database, const char *path, GError **error)
+{
+    sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){CHUNK_BYTES});
+    sqlite3_file_control(database->checkpoint_connection, "main", SQLITE_FCNTL_CHUNK_SIZE,
+                         &(int){CHUNK_BYTES});
+    database->page_bytes = read_pragma(database, "PRAGMA page_size");
+    database->file_fd = open(path, O_WRONLY | O_CLOEXEC);
+    return database->file_fd >= 0 || qn_fail_errno(error, "cannot open it");
+}
+
 static void finalize(void *statement)
 {
     sqlite3_finalize(statement);
@@ -289,14 +327,14 @@ QnDatabase *qn_database_open(const char *path, const char *const *migrations, GE
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     database->syncer = qn_background_new(1);
     database->checkpointer = qn_background_new(1);
-    database->log_fd = -1;
+    database->log_fd = database->file_fd = -1;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     succeeded(database,
               sqlite3_open_v2(path, &database->connection,
                               SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, VFS));
     sqlite3_busy_timeout(database->connection, 1000);
     if (qn_database_check(database, error) && migrate(database, migrations, error) &&
-        prepare_syncing(database, path, error))
+        prepare_syncing(database, path, error) && prepare_growing(database, path, error))
         return database;
     g_prefix_error(error, "cannot use %s: ", path);
     qn_database_close(database);
@@ -315,6 +353,9 @@ void qn_database_close(QnDatabase *database)
     sqlite3_close(database->connection);
     if (database->log_fd >= 0)
         close(database->log_fd);
+    if (database->file_fd >= 0)
+        close(database->file_fd);
+    g_mutex_clear(&database->checkpoint_lock);
     g_clear_error(&database->fault);
     g_free(database);
 }
