@@ -21,10 +21,11 @@ target_link_libraries(quern-transport PUBLIC quern-common PRIVATE PkgConfig::OPE
 # A backend is a plug-in, lib/quern/backend-NAME.so.
 function(quern_backend name)
   add_library(backend-${name} MODULE ${ARGN})
-  set_target_properties(backend-${name} PROPERTIES PREFIX "")
+  set_target_properties(backend-${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
   target_link_libraries(backend-${name} PRIVATE quern-common)
   install(TARGETS backend-${name} LIBRARY DESTINATION lib/quern)
 endfunction()
 
+add_subdirectory(backend/toolchain)
 add_subdirectory(backend/host)
 add_subdirectory(backend/opencl)

@@ -74,6 +74,17 @@ typedef struct {
     int64_t compile_ns; /* spent generating code at a launch, and not part of run_ns */
 } QnFuture;
 
+/* A variable of the program's own. */
+typedef struct {
+    QnMemory *memory; /* the module's, valid until the next device_reset */
+    uint64_t size_bytes;
+    QnDtype dtype; /* of its elements or their lanes; QN_NO_DTYPE for a struct, or where it is not known */
+} QnSymbol;
+
+/* A call into a library that works on the device. `queue` is the driver's own: a cl_command_queue, a CUstream
+ * with its context current, or NULL on a CPU. */
+typedef bool (*QnNativeCall)(void *queue, void *context, GError **error);
+
 /* Memory given to memory_view is aligned to this. */
 enum { QN_VIEW_ALIGN_BYTES = 256 };
 
@@ -96,6 +107,11 @@ typedef struct {
     void (*memory_free)(QnMemory *memory);
     /* The address that a kernel sees, to put inside a struct. QN_UNSUPPORTED where there is none. */
     bool (*memory_address)(QnMemory *memory, uint64_t *address, GError **error);
+    /* The driver's own name for it, for a QnNativeCall: a cl_mem, a CUdeviceptr, or a plain address. */
+    void *(*memory_handle)(QnMemory *memory);
+    /* Page-locked host memory, which copies reach at the bus's full speed, for as long as the device is open.
+     * NULL in the table of a backend that has none. */
+    void *(*memory_pinned)(QnDevice *device, uint64_t size_bytes, GError **error);
 
     /* Runs in a process that does nothing else. `folder` is empty, absolute and the caller's to remove.
      * QN_COMPILE_ERROR carries the compiler's text, with the user's own file names and lines. */
@@ -107,6 +123,9 @@ typedef struct {
     /* Called for each kernel step of each job, before its first launch. The kernel is valid until the
      * next device_reset; it is one of the artifact's, and not unusable. */
     QnKernel *(*module_kernel)(QnModule *module, const QnSignature *signature, GError **error);
+    /* Finds one of the program's `symbols`, or fails with QN_BAD_ARGUMENT. Like a kernel, it counts as a use
+     * of the module. NULL in the table of a backend whose languages have none. */
+    bool (*module_symbol)(QnModule *module, const char *name, QnSymbol *symbol, GError **error);
 
     /* Commands run in order, and may still be running when the call returns. `future` may be NULL. Host
      * memory given to a copy stays valid until queue_finish. Sizes are never 0. */
@@ -123,6 +142,8 @@ typedef struct {
     /* A launch beyond the limits of the device or the kernel is QN_BAD_LAUNCH, and names the limit. */
     bool (*queue_launch)(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch, QnFuture *future,
                          GError **error);
+    /* Makes the call now. What it queues, or does, is timed as one command. */
+    bool (*queue_native)(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error);
     /* Waits for every command, and for what kernels printed to be written. */
     bool (*queue_finish)(QnQueue *queue, GError **error);
 

@@ -66,6 +66,12 @@ typedef struct {
 } QnRangeStep;
 
 typedef struct {
+    const char *name;
+    uint16_t buffer;
+    bool is_read; /* into the buffer */
+} QnSymbolStep;
+
+typedef struct {
     uint32_t count;
     uint16_t *slots;
 } QnSlots;
@@ -91,6 +97,7 @@ typedef enum {
     QN_STEP_KERNEL,
     QN_STEP_FILL,
     QN_STEP_COPY,
+    QN_STEP_SYMBOL,
     QN_STEP_SWAP,
     QN_STEP_LET,
     QN_STEP_EMIT,
@@ -104,6 +111,7 @@ typedef struct QnStep {
     union {
         QnKernelStep kernel;
         QnRangeStep range;
+        QnSymbolStep symbol;
         QnSlots buffers; /* of a swap or an emit */
         QnLetStep let;
         QnLoopStep loop;

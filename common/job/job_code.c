@@ -61,6 +61,13 @@ static void code_range(QnCodec *codec, QnStep *step)
     code_expr(codec, &step->range.count);
 }
 
+static void code_symbol(QnCodec *codec, QnStep *step)
+{
+    qn_code_text(codec, &step->symbol.name);
+    qn_code_plain(codec, step->symbol.buffer);
+    qn_code_below(codec, step->symbol.is_read, 2);
+}
+
 static void code_buffers(QnCodec *codec, QnStep *step)
 {
     code_slots(codec, &step->buffers);
@@ -87,9 +94,9 @@ static void code_loop(QnCodec *codec, QnStep *step)
 static void code_steps(QnCodec *codec, QnSteps *steps)
 {
     static void (*const coders[QN_N_STEP_KINDS])(QnCodec *, QnStep *) = {
-        [QN_STEP_KERNEL] = code_kernel, [QN_STEP_FILL] = code_range, [QN_STEP_COPY] = code_range,
-        [QN_STEP_SWAP] = code_buffers,  [QN_STEP_LET] = code_let,    [QN_STEP_EMIT] = code_buffers,
-        [QN_STEP_FOR] = code_loop,
+        [QN_STEP_KERNEL] = code_kernel, [QN_STEP_FILL] = code_range,    [QN_STEP_COPY] = code_range,
+        [QN_STEP_SWAP] = code_buffers,  [QN_STEP_LET] = code_let,       [QN_STEP_EMIT] = code_buffers,
+        [QN_STEP_FOR] = code_loop,      [QN_STEP_SYMBOL] = code_symbol,
     };
     qn_code_list(codec, steps->items, steps->count);
     for (uint32_t i = 0; i < steps->count; i++) {

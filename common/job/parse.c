@@ -67,14 +67,14 @@ static bool parse_job(QnParser *parser, const json_t *json, GError **error)
         return false;
 
     const json_t *program = qn_member(json, "program"), *outputs = qn_member(json, "outputs");
-    if (program) {
-        QnProgram *parsed = qn_arena_array(parser->arena, QnProgram, 1);
-        if (!qn_parse_program(parser, program, parsed, error))
-            return qn_fail_at(error, "/program");
-        parser->job->program = parsed;
-    }
+    QnProgram *parsed = program ? qn_arena_array(parser->arena, QnProgram, 1) : NULL;
+    if (program && !qn_parse_program(parser, program, parsed, error))
+        return qn_fail_at(error, "/program");
+    parser->job->program = parsed;
     if (!qn_parse_names(parser, json, error) || !qn_parse_steps(parser, json, &parser->job->steps, error))
         return false;
+    if (program)
+        qn_list_source_names(parser, parsed);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
     return program || outputs || qn_member(json, "steps") ||

@@ -164,7 +164,7 @@ bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GE
     const json_t *args = qn_member(json, "args");
     if (args && !parse_args(parser, args, 0, &step->kernel.args, &step->kernel.n_args, error))
         return qn_fail_at(error, "/args");
-    return qn_read_text(parser, json, "kernel", &step->kernel.name, error) &&
+    return qn_read_source_name(parser, json, "kernel", &step->kernel.name, error) &&
            (language->has_grid ? parse_grid(parser, json, &step->kernel, error)
                                : refuse_grid(json, language->name, error));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { MAX_FILES = 4096, MAX_PATH_BYTES = 1024, MAX_SEGMENT_BYTES = 255, MAX_PROGRAM_MIB = 64 };
+enum { MAX_SOURCE_NAME_BYTES = 1024 };
 
 bool qn_upload_is_program_file(const QnUpload *upload)
 {
@@ -205,4 +206,51 @@ bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, 
                qn_fail_at(error, "/language");
     program->language = (QnLanguage)language;
     return qn_parse_compiler_settings(parser, json, program, error);
+}
+
+/* In CUDA it is compiled, so it may hold only what a name with template arguments can. */
+bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key, const char **name,
+                         GError **error)
+{
+    if (!qn_read_text(parser, object, key, name, error))
+        return false;
+    if (parser->job->program->language != QN_LANGUAGE_CUDA)
+        return true;
+    int depth = 0;
+    bool is_name = **name && strlen(*name) <= MAX_SOURCE_NAME_BYTES && !strstr(*name, "*/");
+    for (const char *c = *name; *c && is_name; c++) {
+        depth += (*c == '<') - (*c == '>');
+        is_name = depth >= 0 && (g_ascii_isalnum(*c) || strchr(depth ? "_:<> ,*&+-.()[]" : "_:> ", *c));
+    }
+    return (is_name && depth == 0) ||
+           qn_invalid(error, "expected a name as the source spells it, such as \"ns::reduce<float, 256>\"") ||
+           qn_fail_at_key(error, key);
+}
+
+static void note_name(const QnStep *step, const char *pointer G_GNUC_UNUSED, void *context)
+{
+    GTree **trees = context;
+    if (step->kind == QN_STEP_KERNEL)
+        g_tree_insert(trees[0], (char *)step->kernel.name, NULL);
+    else if (step->kind == QN_STEP_SYMBOL)
+        g_tree_insert(trees[1], (char *)step->symbol.name, NULL);
+}
+
+static QnTexts list_keys(GTree *tree, QnArena *arena)
+{
+    QnTexts texts = {.items = qn_arena_array(arena, const char *, (size_t)g_tree_nnodes(tree))};
+    for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node))
+        texts.items[texts.count++] = g_tree_node_key(node);
+    return texts;
+}
+
+void qn_list_source_names(QnParser *parser, QnProgram *program)
+{
+    if (program->language != QN_LANGUAGE_CUDA)
+        return;
+    g_autoptr(GTree) kernels = g_tree_new((GCompareFunc)g_strcmp0);
+    g_autoptr(GTree) symbols = g_tree_new((GCompareFunc)g_strcmp0);
+    qn_job_visit_steps(parser->job, note_name, (GTree *[]){kernels, symbols});
+    program->kernels = list_keys(kernels, parser->arena);
+    program->symbols = list_keys(symbols, parser->arena);
 }

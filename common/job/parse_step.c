@@ -34,6 +34,22 @@ static bool parse_copy(QnParser *parser, const json_t *json, QnStep *step, GErro
            qn_read_expr(parser, json, "count", &range->count, error);
 }
 
+static bool parse_symbol(QnParser *parser, const json_t *json, QnStep *step, GError **error)
+{
+    QnSymbolStep *symbol = &step->symbol;
+    const QnProgram *program = parser->job->program;
+    if (!program || program->language == QN_LANGUAGE_OPENCL)
+        return qn_invalid(error, "a symbol is a variable of the job's \"program\", in CUDA or C; an OpenCL "
+                                 "kernel takes its constants as arguments") ||
+               qn_fail_at(error, "/symbol");
+    symbol->is_read = qn_member(json, "to");
+    if (symbol->is_read == (qn_member(json, "from") != NULL))
+        return qn_invalid(error,
+                          "give either \"from\", to write the symbol from a buffer, or \"to\", to read it");
+    return qn_read_source_name(parser, json, "symbol", &symbol->name, error) &&
+           read_buffer(parser, json, symbol->is_read ? "to" : "from", &symbol->buffer, error);
+}
+
 static bool parse_swap(QnParser *parser, const json_t *json, QnStep *step, GError **error)
 {
     QnSlots *pair = &step->buffers;
@@ -116,6 +132,7 @@ static const struct {
                         qn_parse_kernel_step},
     [QN_STEP_FILL] = {QN_WORDS("fill", "value", "offset", "count"), parse_fill},
     [QN_STEP_COPY] = {QN_WORDS("copy", "to", "offset", "to_offset", "count"), parse_copy},
+    [QN_STEP_SYMBOL] = {QN_WORDS("symbol", "from", "to"), parse_symbol},
     [QN_STEP_SWAP] = {QN_WORDS("swap"), parse_swap},
     [QN_STEP_LET] = {QN_WORDS("let"), parse_let},
     [QN_STEP_EMIT] = {QN_WORDS("emit"), parse_emit},

@@ -49,6 +49,11 @@ bool qn_declare_variable(QnParser *parser, const char *name, uint16_t *slot, GEr
 
 /* parse_program.c */
 bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
+/* Reads the name of a kernel or a symbol. */
+bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key, const char **name,
+                         GError **error);
+/* Fills in the program's `kernels` and `symbols` from the job's steps. */
+void qn_list_source_names(QnParser *parser, QnProgram *program);
 /* parse_option.c */
 bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
 /* Normalises a path within the program. Returns the arena's copy of it, or NULL. */

@@ -32,6 +32,8 @@ void qn_code_program(QnCodec *codec, void *value)
     code_texts(codec, &program->mains);
     code_texts(codec, &program->include_dirs);
     code_texts(codec, &program->options);
+    code_texts(codec, &program->kernels);
+    code_texts(codec, &program->symbols);
 }
 
 static bool unpack_file(const QnFile *file, const char *root, GError **error)

@@ -43,6 +43,9 @@ typedef struct {
     QnFile *files;
     QnDefine *defines;
     QnTexts mains, include_dirs, options;
+    /* In CUDA, where naming a template makes it: those that the job's steps name, sorted, each once. They are
+     * the user's text, of at most one line. */
+    QnTexts kernels, symbols;
 } QnProgram;
 
 /* How far above the job's own folder a path may start. */

@@ -189,3 +189,16 @@ bool qn_parameter_accepts(const QnParameter *parameter, const QnArg *arg, const 
     return mismatch(error,
                     "it is a vector or a struct, so it takes {\"struct\": [...]} or {\"value_of\": buffer}");
 }
+
+bool qn_symbol_accepts(const QnSymbol *symbol, const char *name, const char *buffer, const QnArray *array,
+                       GError **error)
+{
+    if (!buffer_fits(array->dtype, symbol->dtype))
+        return mismatch(error, "the symbol %s holds %s, and the buffer \"%s\" is %s", name,
+                        qn_dtypes[symbol->dtype].name, buffer, qn_dtypes[array->dtype].name);
+    return qn_array_size_bytes(array) <= symbol->size_bytes ||
+           mismatch(error,
+                    "the symbol %s has %" G_GUINT64_FORMAT
+                    " bytes, and the buffer \"%s\" has %" G_GUINT64_FORMAT,
+                    name, symbol->size_bytes, buffer, qn_array_size_bytes(array));
+}

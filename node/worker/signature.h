@@ -10,6 +10,10 @@ const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnKernelS
 /* All that does not depend on values: the argument's form, and its types. */
 bool qn_parameter_accepts(const QnParameter *parameter, const QnArg *arg, const QnJob *job, GError **error);
 
+/* Whether the buffer can be copied to or from the symbol: all of it, or its start. */
+bool qn_symbol_accepts(const QnSymbol *symbol, const char *name, const char *buffer, const QnArray *array,
+                       GError **error);
+
 /* A struct argument as C lays it out, with nested structs flattened. */
 typedef struct {
     const QnArg *arg;

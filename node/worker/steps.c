@@ -4,6 +4,7 @@
 #include "call.h"
 #include "job/resolve.h"
 #include "report.h"
+#include "signature.h"
 #include "stopwatch.h"
 
 static bool run_steps(QnRun *run, const QnSteps *steps, GError **error);
@@ -66,6 +67,30 @@ static bool run_copy(QnRun *run, const QnStep *step, GError **error)
     return (overlaps ? copy_overlapping : queue_copy)(run, step, to, from, range.size_bytes, error);
 }
 
+static bool find_symbol(QnRun *run, const QnSymbolStep *step, QnSymbol *symbol, GError **error)
+{
+    if (!run->worker->backend->module_symbol)
+        return qn_fail(error, QN_UNSUPPORTED, "this backend has no symbols");
+    return (run->worker->backend->module_symbol(run->module, step->name, symbol, error) &&
+            qn_symbol_accepts(symbol, step->name, run->job->buffers[step->buffer].name,
+                              run->scope.arrays[step->buffer], error)) ||
+           qn_fail_at(error, "/symbol");
+}
+
+static bool run_symbol(QnRun *run, const QnStep *step, GError **error)
+{
+    QnSymbol symbol;
+    QnPlace buffer = {0};
+    if (!find_symbol(run, &step->symbol, &symbol, error) ||
+        !qn_buffers_on_device(run->buffers, step->symbol.buffer, &buffer.memory, error))
+        return false;
+    QnPlace variable = {symbol.memory, 0};
+    uint64_t size_bytes = qn_array_size_bytes(run->scope.arrays[step->symbol.buffer]);
+    return size_bytes == 0 ||
+           (step->symbol.is_read ? queue_copy(run, step, buffer, variable, size_bytes, error)
+                                 : queue_copy(run, step, variable, buffer, size_bytes, error));
+}
+
 static bool run_swap(QnRun *run, const QnStep *step, GError **error G_GNUC_UNUSED)
 {
     qn_buffers_swap(run->buffers, step->buffers.slots[0], step->buffers.slots[1]);
@@ -118,9 +143,9 @@ static bool run_loop(QnRun *run, const QnStep *step, GError **error)
 static bool run_steps(QnRun *run, const QnSteps *steps, GError **error)
 {
     static bool (*const runners[QN_N_STEP_KINDS])(QnRun *, const QnStep *, GError **) = {
-        [QN_STEP_KERNEL] = run_kernel, [QN_STEP_FILL] = run_fill, [QN_STEP_COPY] = run_copy,
-        [QN_STEP_SWAP] = run_swap,     [QN_STEP_LET] = run_let,   [QN_STEP_EMIT] = run_emit,
-        [QN_STEP_FOR] = run_loop,
+        [QN_STEP_KERNEL] = run_kernel, [QN_STEP_FILL] = run_fill,     [QN_STEP_COPY] = run_copy,
+        [QN_STEP_SWAP] = run_swap,     [QN_STEP_LET] = run_let,       [QN_STEP_EMIT] = run_emit,
+        [QN_STEP_FOR] = run_loop,      [QN_STEP_SYMBOL] = run_symbol,
     };
     for (uint32_t i = 0; i < steps->count; i++) {
         if (!runners[steps->items[i].kind](run, &steps->items[i], error))
@@ -135,6 +160,7 @@ static bool bind_calls(QnRun *run, const QnSteps *steps, GError **error)
     for (uint32_t i = 0; i < steps->count; i++) {
         const QnStep *step = &steps->items[i];
         if ((step->kind == QN_STEP_KERNEL && !(run->calls[step->index] = qn_call_new(run, step, error))) ||
+            (step->kind == QN_STEP_SYMBOL && !find_symbol(run, &step->symbol, &(QnSymbol){0}, error)) ||
             (step->kind == QN_STEP_FOR && !bind_calls(run, &step->loop.steps, error)))
             return qn_fail_at(error, "/steps/%u", i);
     }

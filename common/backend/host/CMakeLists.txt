@@ -1,12 +1,13 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(LIBFFI REQUIRED IMPORTED_TARGET libffi)
 
-quern_backend(host
-  host.c memory.c transfer.c
-  toolchain.c compile.c diagnostics.c
-  signatures.c parameter.c layout.c type_name.c debug_type.c
-  object.c module.c call.c abi.c
+# All that the offload backend shares: see seat.h.
+add_library(quern-cpu OBJECT
+  host.c transfer.c
+  compile.c signatures.c
+  object.c module.c call.c
   runtime.c leftovers.c)
-set_target_properties(backend-host PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(backend-host PRIVATE OpenMP::OpenMP_C PkgConfig::LIBDW PkgConfig::LIBFFI ${CMAKE_DL_LIBS})
+set_target_properties(quern-cpu PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(quern-cpu PUBLIC quern-toolchain OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+
+quern_backend(host memory.c seat.c)
+target_link_libraries(backend-host PRIVATE quern-cpu)

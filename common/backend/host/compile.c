@@ -1,8 +1,8 @@
 #include "compile.h"
 
-#include "diagnostics.h"
+#include "backend/toolchain/diagnostics.h"
+#include "backend/toolchain/toolchain.h"
 #include "signatures.h"
-#include "toolchain.h"
 
 #include <gnu/libc-version.h>
 

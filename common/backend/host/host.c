@@ -5,6 +5,7 @@
 #include "memory.h"
 #include "module.h"
 #include "runtime.h"
+#include "seat.h"
 #include "transfer.h"
 
 #include <stdio.h>
@@ -43,13 +44,12 @@ static bool discover(QnArena *arena, GArray *infos, GError **error G_GNUC_UNUSED
 {
     const char *toolchain = qn_c_toolchain(arena);
     QnDeviceInfo info = {
-        .kind = QN_KIND_CPU,
         .name = cpu_model(arena),
-        .address = "cpu",
         .toolchain = toolchain ? toolchain : "",
         .languages = toolchain ? 1U << QN_LANGUAGE_C : 0,
         .float64 = true,
     };
+    qn_seat_describe(&info, arena);
     g_array_append_val(infos, info);
     return true;
 }
@@ -77,7 +77,7 @@ static void device_close(QnDevice *device)
 
 static bool device_shares_memory(const QnDevice *device G_GNUC_UNUSED)
 {
-    return true;
+    return qn_seat_shares_memory;
 }
 
 static bool device_reset(QnDevice *device)
@@ -118,6 +118,11 @@ static bool memory_address(QnMemory *memory, uint64_t *address, GError **error G
 {
     *address = (uintptr_t)memory->base;
     return true;
+}
+
+static void *memory_handle(QnMemory *memory)
+{
+    return memory->base;
 }
 
 static bool compile(QnDevice *device G_GNUC_UNUSED, const QnProgram *program, const char *folder,
@@ -213,6 +218,13 @@ static bool queue_launch(QnQueue *queue G_GNUC_UNUSED, QnKernel *kernel, const Q
     return end_command(future, began_ns);
 }
 
+static bool queue_native(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error)
+{
+    queue->device->has_used_pool = true;
+    int64_t began_ns = begin_command(future);
+    return call(NULL, context, error) && end_command(future, began_ns);
+}
+
 static bool queue_finish(QnQueue *queue G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     /* A kernel that closed its output has lost only its own text. */
@@ -237,6 +249,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .memory_view = memory_view,
     .memory_free = qn_memory_release,
     .memory_address = memory_address,
+    .memory_handle = memory_handle,
     .compile = compile,
     .module_load = module_load,
     .module_free = qn_module_free,
@@ -248,6 +261,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .queue_copy = queue_copy,
     .queue_fill = queue_fill,
     .queue_launch = queue_launch,
+    .queue_native = queue_native,
     .queue_finish = queue_finish,
     .future_wait = future_wait,
 };

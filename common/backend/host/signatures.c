@@ -1,7 +1,7 @@
 #include "signatures.h"
 
+#include "backend/toolchain/parameter.h"
 #include "object.h"
-#include "parameter.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 

@@ -10,4 +10,3 @@ quern_backend(opencl
   shape.c signature.c sources.c status.c table.c type.c)
 target_compile_definitions(backend-opencl PRIVATE CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 target_link_libraries(backend-opencl PRIVATE PkgConfig::OPENCL)
-set_target_properties(backend-opencl PROPERTIES C_VISIBILITY_PRESET hidden)
