@@ -20,6 +20,12 @@ static const char *const *const allowed_options[QN_N_LANGUAGES] = {
                  "-ffp-contract=off", "-ffp-contract=fast", "-fno-trapping-math", "-funroll-loops", "-fwrapv",
                  "-fno-strict-aliasing", "-fcommon", "-fopenmp", "-march=native", "-lm", "-g", "-w", "-Wall",
                  "-Wextra", "-Wpedantic", "-Werror"),
+    [QN_LANGUAGE_CUDA] =
+        QN_WORDS("-O0", "-O1", "-O2", "-O3", "-std=c++11", "-std=c++14", "-std=c++17", "-std=c++20",
+                 "--use_fast_math", "--fmad=true", "--fmad=false", "--ftz=true", "--ftz=false",
+                 "--prec-div=true", "--prec-div=false", "--prec-sqrt=true", "--prec-sqrt=false",
+                 "--maxrregcount=N", "--restrict", "--extra-device-vectorization", "--expt-relaxed-constexpr",
+                 "--extended-lambda", "--expt-extended-lambda", "-rdc=true", "-lineinfo", "-w", "-Werror"),
 };
 
 static bool add_define(QnParser *parser, QnProgram *program, const char *name, size_t name_length,
@@ -60,6 +66,38 @@ static bool add_include_dir(QnParser *parser, QnProgram *program, const char *te
     return path;
 }
 
+/* nvcc takes its options with one dash or two. Backends see the list's spelling, with a number for its N. */
+static const char *as_listed_for_cuda(QnArena *arena, const char *option)
+{
+    size_t n_dashes = strspn(option, "-");
+    const char *word = option + n_dashes;
+    if (n_dashes != 1 && n_dashes != 2)
+        return NULL;
+    if (g_str_has_prefix(word, "maxrregcount="))
+        return g_ascii_string_to_unsigned(strchr(word, '=') + 1, 10, 1, 255, NULL, NULL)
+                   ? qn_arena_printf(arena, "--%s", word)
+                   : NULL;
+    for (const char *const *listed = allowed_options[QN_LANGUAGE_CUDA]; *listed; listed++)
+        if (g_str_equal(*listed + strspn(*listed, "-"), word))
+            return *listed;
+    return NULL;
+}
+
+static bool add_cuda_option(QnParser *parser, QnProgram *program, const char *option, GError **error)
+{
+    const char *listed = as_listed_for_cuda(parser->arena, option);
+    if (listed) {
+        program->options.items[program->options.count++] = listed;
+        return true;
+    }
+    if (g_regex_match_simple("^--?(arch|gpu-architecture|gencode|generate-code)\\b", option, 0, 0))
+        return qn_invalid(error, "leave out \"%s\": a program is compiled for the device that runs it",
+                          option);
+    if (strstr(option, "maxrregcount"))
+        return qn_invalid(error, "write this option as --maxrregcount=N, with N from 1 to 255");
+    return qn_unknown("compiler option", option, allowed_options[QN_LANGUAGE_CUDA], error);
+}
+
 static bool add_option(QnParser *parser, QnProgram *program, const char *option, GError **error)
 {
     if (g_str_has_prefix(option, "-D") || g_str_has_prefix(option, "-I")) {
@@ -70,6 +108,8 @@ static bool add_option(QnParser *parser, QnProgram *program, const char *option,
             return qn_invalid(error, "give each option as one entry of the list, such as \"-DN=4\"");
         return add_define(parser, program, text, (size_t)(equals - text), *equals ? equals + 1 : "1", error);
     }
+    if (program->language == QN_LANGUAGE_CUDA)
+        return add_cuda_option(parser, program, option, error);
     const char *const *allowed = allowed_options[program->language];
     if (!allowed || !g_strv_contains(allowed, option))
         return qn_unknown("compiler option", option, allowed ? allowed : QN_WORDS("-D", "-I"), error);

@@ -61,6 +61,9 @@ def test_a_fault_in_the_jobs_own_keys(gateway, value, pointer, words):
     ({"files": {"k.c": ""}, "options": ["-DA=1 -DB=2"]}, "/options/0", "one entry"),
     ({"files": {"k.c": ""}, "options": ["-O2", "-fplugin=p.so"]}, "/options/1", "unknown compiler option"),
     ({"files": {"k.cl": ""}, "options": ["-O3"]}, "/options/0", "expected one of: -cl-std"),
+    ({"files": {"k.cu": ""}, "options": ["-use_fast_math", "-arch=sm_70"]}, "/options/1", "leave out"),
+    ({"files": {"k.cu": ""}, "options": ["-maxrregcount=64", "--maxrregcount=N"]}, "/options/1", "1 to 255"),
+    ({"files": {"k.cu": ""}, "options": ["-fmad=false", "-ccbin=sh"]}, "/options/1", "unknown compiler"),
 )
 def test_a_fault_in_the_program(gateway, value, pointer, words):
     assert_refused(gateway.post({"program": value}), f"/program{pointer}", words)
