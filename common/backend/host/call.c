@@ -1,6 +1,6 @@
 #include "call.h"
 
-#include "backend/toolchain/abi.h"
+#include "abi.h"
 #include "memory.h"
 
 /* Enough for a struct that holds the widest vectors. */

@@ -1,9 +1,9 @@
 #include "signatures.h"
 
+#include "abi.h"
 #include "backend/toolchain/parameter.h"
+#include "backend/toolchain/scope.h"
 #include "object.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 
 typedef struct {
     QnArena *arena;
@@ -12,17 +12,6 @@ typedef struct {
     GHashTable *positions; /* in `signatures`, by name */
     GArray *signatures;
 } Reader;
-
-static void read_parameters(Dwarf_Die *function, QnSignature *signature, QnArena *arena)
-{
-    uint32_t count = 0;
-    for (Dwarf_Die at, *child = qn_die_first(function, &at); child; child = qn_die_next(child))
-        count += dwarf_tag(child) == DW_TAG_formal_parameter;
-    signature->parameters = qn_arena_array(arena, QnParameter, count);
-    for (Dwarf_Die at, *child = qn_die_first(function, &at); child; child = qn_die_next(child))
-        if (dwarf_tag(child) == DW_TAG_formal_parameter)
-            signature->parameters[signature->n_parameters++] = qn_parameter_describe(child, arena);
-}
 
 static bool is_variadic(Dwarf_Die *function)
 {
@@ -79,7 +68,7 @@ static bool is_users(const Reader *reader, Dwarf_Die *function)
 static void read_function(Reader *reader, Dwarf_Die *function)
 {
     QnSignature signature = {.name = qn_arena_text(reader->arena, dwarf_diename(function))};
-    read_parameters(function, &signature, reader->arena);
+    qn_parameters_read(function, qn_abi_passes_value, &signature, reader->arena);
     signature.unusable = why_unusable(reader, function, &signature);
 
     void *position;
@@ -93,13 +82,10 @@ static void read_function(Reader *reader, Dwarf_Die *function)
     }
 }
 
-static void read_units(Reader *reader, Dwarf *dwarf)
+static void read_entry(Dwarf_Die *die, const char *scope G_GNUC_UNUSED, void *reader)
 {
-    Dwarf_Die root;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
-        for (Dwarf_Die at, *die = qn_die_first(&root, &at); die; die = qn_die_next(die))
-            if (is_definition(die) && is_users(reader, die))
-                read_function(reader, die);
+    if (is_definition(die) && is_users(reader, die))
+        read_function(reader, die);
 }
 
 bool qn_signatures_read(QnArtifact *artifact, const char *folder, QnArena *arena, GError **error)
@@ -113,7 +99,7 @@ bool qn_signatures_read(QnArtifact *artifact, const char *folder, QnArena *arena
     g_autoptr(Dwarf) dwarf = dwarf_begin_elf(object, DWARF_C_READ, NULL);
     /* An empty program has no debug information, and needs none. */
     if (dwarf)
-        read_units(&(Reader){arena, folder, exports, positions, signatures}, dwarf);
+        qn_scopes_walk(dwarf, read_entry, &(Reader){arena, folder, exports, positions, signatures});
     else if (g_hash_table_size(exports) > 0)
         return qn_fail(error, QN_COMPILE_ERROR, "cannot read the program's signatures: %s", dwarf_errmsg(-1));
     artifact->n_signatures = signatures->len;

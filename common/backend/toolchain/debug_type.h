@@ -1,4 +1,4 @@
-/* Small questions about C types as DWARF describes them. A NULL type is void. */
+/* Small questions about C and C++ types as DWARF describes them. A NULL type is void. */
 #pragma once
 
 #include "array/dtype.h"
@@ -21,18 +21,37 @@ Dwarf_Die *qn_die_type(Dwarf_Die *owner, Dwarf_Die *type);
 QnDebugType qn_die_bare_type(Dwarf_Die *owner);
 
 bool qn_die_flag(Dwarf_Die *die, unsigned attribute);
+bool qn_die_is_cplusplus(Dwarf_Die *die);
 uint64_t qn_die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 /* The length of one dimension of an array; 0 if it is variable or not given. */
 uint64_t qn_die_length(Dwarf_Die *subrange);
 
-/* Of a number or an enum. QN_NO_DTYPE for all else, and for numbers such as long double. */
+/* Of a number, an enum, or CUDA's __half and __nv_bfloat16. QN_NO_DTYPE for all else, and for numbers such
+ * as long double. */
 QnDtype qn_debug_type_dtype(QnDebugType *type);
+/* As qn_debug_type_dtype, of the elements of an array and the lanes of one of CUDA's vector types. */
+QnDtype qn_debug_type_lane_dtype(QnDebugType *type);
 /* 0 if it is not known. */
 uint64_t qn_debug_type_size(QnDebugType *type);
 
 static inline bool qn_debug_type_is_record(const QnDebugType *type)
 {
-    return type->tag == DW_TAG_structure_type || type->tag == DW_TAG_union_type;
+    return type->tag == DW_TAG_structure_type || type->tag == DW_TAG_class_type ||
+           type->tag == DW_TAG_union_type;
+}
+
+/* A reference is passed and stored as a pointer is. */
+static inline bool qn_debug_type_is_pointer(const QnDebugType *type)
+{
+    return type->tag == DW_TAG_pointer_type || type->tag == DW_TAG_reference_type ||
+           type->tag == DW_TAG_rvalue_reference_type;
+}
+
+/* Whether a child of a record takes room in it: a base, or a member that is not static. */
+static inline bool qn_die_is_part(Dwarf_Die *child)
+{
+    return dwarf_tag(child) == DW_TAG_inheritance ||
+           (dwarf_tag(child) == DW_TAG_member && !dwarf_hasattr(child, DW_AT_declaration));
 }
 
 /* These walk the children of `parent`, each stored in turn in `child`, and give NULL after the last. */

@@ -28,7 +28,7 @@ static void align_to(Walk *walk, uint64_t align_bytes)
 static void visit_scalar(Walk *walk, QnDebugType *type, uint64_t offset_bytes)
 {
     QnDtype dtype = qn_debug_type_dtype(type);
-    walk->is_opaque |= !dtype && type->tag != DW_TAG_pointer_type;
+    walk->is_opaque |= !dtype && !qn_debug_type_is_pointer(type);
     align_to(walk, dtype ? qn_dtypes[qn_dtypes[dtype].real].size_bytes : qn_debug_type_size(type));
     add_field(walk, offset_bytes, dtype);
 }
@@ -56,9 +56,9 @@ static void visit_record(Walk *walk, QnDebugType *record, uint64_t offset_bytes)
 {
     walk->is_opaque |= record->tag == DW_TAG_union_type;
     for (Dwarf_Die at, *member = qn_die_first(&record->die, &at); member; member = qn_die_next(member)) {
-        if (dwarf_tag(member) != DW_TAG_member)
+        if (!qn_die_is_part(member))
             continue;
-        walk->is_opaque |= dwarf_hasattr(member, DW_AT_bit_size);
+        walk->is_opaque |= dwarf_hasattr(member, DW_AT_bit_size) || dwarf_hasattr(member, DW_AT_virtuality);
         align_to(walk, qn_die_number(member, DW_AT_alignment, 0));
         QnDebugType type = qn_die_bare_type(member);
         visit(walk, &type, offset_bytes + qn_die_number(member, DW_AT_data_member_location, 0));
@@ -71,7 +71,7 @@ static void visit(Walk *walk, QnDebugType *type, uint64_t offset_bytes)
     if (++walk->n_visits > MAX_VISITS) {
         walk->is_opaque = true;
         align_to(walk, UINT64_MAX);
-    } else if (qn_debug_type_is_record(type))
+    } else if (qn_debug_type_is_record(type) && !qn_debug_type_dtype(type))
         visit_record(walk, type, offset_bytes);
     else if (type->tag == DW_TAG_array_type)
         visit_array(walk, type, offset_bytes);

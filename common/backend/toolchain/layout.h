@@ -1,4 +1,4 @@
-/* Flattens a struct that DWARF describes into its scalars. */
+/* Flattens a struct or class that DWARF describes into its scalars. */
 #pragma once
 
 #include "backend/artifact.h"

@@ -16,6 +16,7 @@ static char **environment_for(const QnToolchain *toolchain)
     environment = g_environ_setenv(environment, "PWD", toolchain->folder, TRUE);
     /* These would change what a program compiles to, unseen by the compile cache. */
     environment = g_environ_unsetenv(environment, "CPATH");
+    environment = g_environ_unsetenv(environment, "CPLUS_INCLUDE_PATH");
     return g_environ_unsetenv(environment, "C_INCLUDE_PATH");
 }
 

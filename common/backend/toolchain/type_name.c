@@ -31,17 +31,17 @@ static const char *keyword(int tag)
     }
 }
 
-static void add_pointer(Spelling *spelling)
+static void add_pointer(Spelling *spelling, const char *sign)
 {
     g_string_prepend(spelling->declarator, spelling->qualifiers->str);
-    g_string_prepend_c(spelling->declarator, '*');
+    g_string_prepend(spelling->declarator, sign);
     g_string_truncate(spelling->qualifiers, 0);
 }
 
 /* What follows a name binds more tightly than a star before it. */
 static void add_suffix(GString *declarator, const char *suffix)
 {
-    if (declarator->str[0] == '*') {
+    if (declarator->str[0] == '*' || declarator->str[0] == '&') {
         g_string_truncate(declarator, strlen(g_strchomp(declarator->str)));
         g_string_append_c(g_string_prepend_c(declarator, '('), ')');
     }
@@ -63,7 +63,11 @@ static bool add_derivation(Spelling *spelling, Dwarf_Die *type)
     int tag = dwarf_tag(type);
     switch (tag) {
     case DW_TAG_pointer_type:
-        add_pointer(spelling);
+        add_pointer(spelling, "*");
+        return true;
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        add_pointer(spelling, tag == DW_TAG_reference_type ? "&" : "&&");
         return true;
     case DW_TAG_array_type:
         add_dimensions(spelling->declarator, type);
@@ -93,6 +97,8 @@ char *qn_type_name(Dwarf_Die *owner)
     while (type && add_derivation(&spelling, type))
         type = qn_die_type(type, &storage);
     const char *name = type ? dwarf_diename(type) : "void";
-    return g_strchomp(g_strdup_printf("%s%s%s %s", qualifiers->str, type ? keyword(dwarf_tag(type)) : "",
-                                      name ? name : "{...}", declarator->str));
+    return g_strchomp(
+        g_strdup_printf("%s%s%s %s", qualifiers->str,
+                        type && !(name && qn_die_is_cplusplus(type)) ? keyword(dwarf_tag(type)) : "",
+                        name ? name : "{...}", declarator->str));
 }

@@ -1,4 +1,4 @@
-/* Spells a DWARF type as C does, for messages. */
+/* Spells a DWARF type as C or C++ does, for messages. */
 #pragma once
 
 #include "debug_type.h"

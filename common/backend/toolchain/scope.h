@@ -1,0 +1,15 @@
+/* Walks what a program declares outside its functions, as DWARF describes it. */
+#pragma once
+
+#include "debug_type.h"
+
+#include <glib.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
+
+/* `scope` is "" or as in "outer::inner::", to which an unnamed namespace adds nothing. */
+typedef void (*QnScopeVisit)(Dwarf_Die *die, const char *scope, void *context);
+
+/* Visits the children of every unit and namespace. GCC declares a function or variable in its namespace,
+ * and defines it at the top of the unit, with DW_AT_specification to lead back. */
+void qn_scopes_walk(Dwarf *dwarf, QnScopeVisit visit, void *context);
