@@ -33,6 +33,7 @@ typedef struct {
     const char *toolchain; /* all but the program that decides what compiling gives; part of cache keys */
     uint32_t languages;    /* a bit for each QnLanguage */
     bool float64;
+    uint32_t blas_dtypes; /* a bit for each QnDtype; left 0 by the backend, for the worker to set */
     uint64_t memory_bytes, max_buffer_bytes; /* 0 where only the node's memory limits them */
     uint64_t max_work_group_size, max_work_item_sizes[3], local_memory_bytes; /* 0 without grids */
 } QnDeviceInfo;

@@ -110,9 +110,12 @@ static bool foresee_loop(const QnLoopStep *loop, const QnLaunchCheck *launches, 
 static bool foresee_step(const QnStep *step, const QnLaunchCheck *launches, QnScope *scope, GError **error)
 {
     QnRange range;
+    QnBlasCall call;
     switch (step->kind) {
     case QN_STEP_KERNEL:
         return foresee_kernel(step, launches, scope, error);
+    case QN_STEP_BLAS:
+        return qn_resolve_blas(&step->blas, scope, &call, error);
     case QN_STEP_FILL:
         return qn_resolve_fill(&step->range, scope, &range, error);
     case QN_STEP_COPY:

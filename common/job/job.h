@@ -4,6 +4,7 @@
 
 #include "array/random.h"
 #include "backend/backend.h"
+#include "blas/routine.h"
 #include "job/expr.h"
 #include "job/program.h"
 
@@ -58,6 +59,16 @@ typedef struct {
     QnExpr size[3], group[3], offset[3], shared_bytes;
 } QnKernelStep;
 
+/* Arrays by operand are in the order of the routine's. What was left out has no nodes. */
+typedef struct {
+    uint32_t routine; /* in qn_routines */
+    QnDtype dtype;
+    uint16_t buffers[QN_MAX_OPERANDS];
+    uint8_t choices[QN_N_BLAS_CHOICES];
+    QnExpr sizes[QN_N_BLAS_SIZES], placings[QN_MAX_OPERANDS][QN_N_BLAS_PLACINGS];
+    QnValue alpha, beta;
+} QnBlasStep;
+
 /* A fill or a copy. */
 typedef struct {
     uint16_t buffer, to;
@@ -95,6 +106,7 @@ typedef struct {
 /* Those before QN_STEP_SWAP are the device's work, and are timed. */
 typedef enum {
     QN_STEP_KERNEL,
+    QN_STEP_BLAS,
     QN_STEP_FILL,
     QN_STEP_COPY,
     QN_STEP_SYMBOL,
@@ -110,6 +122,7 @@ typedef struct QnStep {
     uint32_t index; /* among all the job's steps, in the order that they are written */
     union {
         QnKernelStep kernel;
+        QnBlasStep blas;
         QnRangeStep range;
         QnSymbolStep symbol;
         QnSlots buffers; /* of a swap or an emit */
@@ -136,6 +149,7 @@ typedef struct {
     const QnProgram *program; /* NULL if there is none */
     const char *name;         /* NULL if there is none */
     QnSelector selector;
+    uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;
     double timeout_s;
 } QnJob;
@@ -150,6 +164,10 @@ QnScope qn_job_scope(const QnJob *job, QnArena *arena);
 /* Calls `visit` for each step, outer before inner, with its JSON Pointer. */
 typedef void (*QnStepVisitor)(const QnStep *step, const char *pointer, void *context);
 void qn_job_visit_steps(const QnJob *job, QnStepVisitor visit, void *context);
+
+/* False only if no step can change the buffer that is declared in that slot, under any name that swaps give
+ * it. `const` is not trusted, so a kernel may write through any pointer. Each call walks all the steps. */
+bool qn_job_may_write(const QnJob *job, uint16_t slot);
 
 /* Whether the buffers fit a device with these limits; QN_OUT_OF_MEMORY, with the sizes, if not. */
 bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error);

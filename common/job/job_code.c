@@ -51,6 +51,22 @@ static void code_kernel(QnCodec *codec, QnStep *step)
     code_expr(codec, &kernel->shared_bytes);
 }
 
+static void code_blas(QnCodec *codec, QnStep *step)
+{
+    QnBlasStep *blas = &step->blas;
+    qn_code_below(codec, blas->routine, QN_N_ROUTINES);
+    qn_code_below(codec, blas->dtype, QN_N_DTYPES);
+    qn_code_plain(codec, blas->buffers);
+    qn_code_plain(codec, blas->choices);
+    for (int size = 0; size < QN_N_BLAS_SIZES; size++)
+        code_expr(codec, &blas->sizes[size]);
+    for (int operand = 0; operand < QN_MAX_OPERANDS; operand++)
+        for (int placing = 0; placing < QN_N_BLAS_PLACINGS; placing++)
+            code_expr(codec, &blas->placings[operand][placing]);
+    code_value(codec, &blas->alpha);
+    code_value(codec, &blas->beta);
+}
+
 static void code_range(QnCodec *codec, QnStep *step)
 {
     qn_code_plain(codec, step->range.buffer);
@@ -96,7 +112,7 @@ static void code_steps(QnCodec *codec, QnSteps *steps)
     static void (*const coders[QN_N_STEP_KINDS])(QnCodec *, QnStep *) = {
         [QN_STEP_KERNEL] = code_kernel, [QN_STEP_FILL] = code_range,    [QN_STEP_COPY] = code_range,
         [QN_STEP_SWAP] = code_buffers,  [QN_STEP_LET] = code_let,       [QN_STEP_EMIT] = code_buffers,
-        [QN_STEP_FOR] = code_loop,      [QN_STEP_SYMBOL] = code_symbol,
+        [QN_STEP_FOR] = code_loop,      [QN_STEP_SYMBOL] = code_symbol, [QN_STEP_BLAS] = code_blas,
     };
     qn_code_list(codec, steps->items, steps->count);
     for (uint32_t i = 0; i < steps->count; i++) {

@@ -130,6 +130,7 @@ static const struct {
     [QN_STEP_KERNEL] = {QN_WORDS("kernel", "args", "global", "local", "offset", "grid", "block",
                                  "shared_bytes"),
                         qn_parse_kernel_step},
+    [QN_STEP_BLAS] = {QN_WORDS("blas", "args"), qn_parse_blas_step},
     [QN_STEP_FILL] = {QN_WORDS("fill", "value", "offset", "count"), parse_fill},
     [QN_STEP_COPY] = {QN_WORDS("copy", "to", "offset", "to_offset", "count"), parse_copy},
     [QN_STEP_SYMBOL] = {QN_WORDS("symbol", "from", "to"), parse_symbol},

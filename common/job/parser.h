@@ -76,3 +76,5 @@ bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvalua
 bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error);
 /* parse_kernel.c */
 bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);
+/* parse_blas.c */
+bool qn_parse_blas_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);

@@ -2,6 +2,7 @@
  * does so beforehand, to refuse what is already plain at submission. Errors point within the step. */
 #pragma once
 
+#include "blas/call.h"
 #include "job/job.h"
 
 /* In bytes. */
@@ -21,6 +22,8 @@ bool qn_resolve_value(const QnValue *value, QnDtype dtype, const QnScope *scope,
 bool qn_resolve_offset(const QnArg *arg, const QnScope *scope, uint64_t *offset_bytes, GError **error);
 bool qn_resolve_fill(const QnRangeStep *step, const QnScope *scope, QnRange *range, GError **error);
 bool qn_resolve_copy(const QnRangeStep *step, const QnScope *scope, QnRange *range, GError **error);
+/* Sets all of `call` but its operands' memory. */
+bool qn_resolve_blas(const QnBlasStep *step, const QnScope *scope, QnBlasCall *call, GError **error);
 bool qn_resolve_loop(const QnLoopStep *step, const QnScope *scope, QnRounds *rounds, GError **error);
 /* Sets all of `launch` but its arguments. `*is_empty` says that a size is 0. */
 bool qn_resolve_grid(const QnKernelStep *step, const QnScope *scope, QnLaunch *launch, bool *is_empty,

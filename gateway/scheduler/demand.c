@@ -5,7 +5,7 @@
 QnDemand qn_demand_of(const QnJob *job)
 {
     QnDemand demand = {.selector = job->selector,
-                       .language = job->program ? (int)job->program->language : -1};
+                       .language = job->program ? (int)job->program->language : -1, .blas_dtypes = job->blas_dtypes};
     for (uint32_t i = 0; i < job->n_buffers; i++) {
         uint64_t size_bytes = qn_array_size_bytes(&job->buffers[i].array);
         demand.largest_bytes = MAX(demand.largest_bytes, size_bytes);
@@ -22,6 +22,17 @@ static bool has_name(const QnDeviceInventory *device, const char *part)
     return false;
 }
 
+static bool suits(const QnDemand *demand, const QnTargetInfo *target)
+{
+    const QnSelector *selector = &demand->selector;
+    return (selector->kind < 0 || selector->kind == (int)target->info.kind) &&
+           (selector->backend < 0 || selector->backend == (int)target->backend) &&
+           (demand->language < 0 || target->info.languages & 1U << demand->language) &&
+           !(demand->blas_dtypes & ~target->info.blas_dtypes) &&
+           demand->total_bytes <= target->info.memory_bytes &&
+           demand->largest_bytes <= target->info.max_buffer_bytes;
+}
+
 const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInventory *device)
 {
     const QnSelector *selector = &demand->selector;
@@ -29,14 +40,16 @@ const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInvent
         (selector->id && !g_str_equal(selector->id, device->id)) ||
         (selector->name && !has_name(device, selector->name)) || selector->emulated == true)
         return NULL;
-    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++)
-        if ((selector->kind < 0 || selector->kind == (int)target->info.kind) &&
-            (selector->backend < 0 || selector->backend == (int)target->backend) &&
-            (demand->language < 0 || target->info.languages & 1U << demand->language) &&
-            demand->total_bytes <= target->info.memory_bytes &&
-            demand->largest_bytes <= target->info.max_buffer_bytes)
+    const QnTargetInfo *last_resort = NULL;
+    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++) {
+        if (!suits(demand, target))
+            continue;
+        /* A device's own library is faster than CLBlast, and has nothing to compile. */
+        if (!demand->blas_dtypes || target->backend != QN_BACKEND_OPENCL)
             return target;
-    return NULL;
+        last_resort = target;
+    }
+    return last_resort;
 }
 
 char *qn_demand_describe(const QnDemand *demand)
@@ -53,6 +66,10 @@ char *qn_demand_describe(const QnDemand *demand)
     GString *text = g_string_new("a device");
     if (demand->language >= 0)
         g_string_append_printf(text, " that runs %s", qn_languages[demand->language].name);
+    if (demand->blas_dtypes) {
+        g_autofree char *dtypes = qn_dtypes_format(demand->blas_dtypes);
+        g_string_append_printf(text, " %s has BLAS in %s", demand->language >= 0 ? "and" : "that", dtypes);
+    }
     const char *joint = " with";
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (fields[i][1]) {

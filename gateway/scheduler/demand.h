@@ -15,12 +15,13 @@ typedef struct {
     QnSelector selector;
     int language; /* negative without a program */
     uint64_t total_bytes, largest_bytes;
+    uint32_t blas_dtypes; /* a bit for each */
 } QnDemand;
 
 /* It borrows from the job. */
 QnDemand qn_demand_of(const QnJob *job);
 
-/* The first of the device's backends that meets the demand, or NULL. */
+/* The first of the device's backends that meets the demand, or NULL. For BLAS, OpenCL comes last. */
 const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInventory *device);
 
 /* Such as `a device that runs opencl, with kind "gpu"`. The caller frees it. */

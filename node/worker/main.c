@@ -1,5 +1,6 @@
 /* quern-worker: the only process that loads a driver or runs users' code. Its agent starts it in one of three
  * roles: to list a backend's devices, to compile one program, or to serve one device. */
+#include "blas/library.h"
 #include "folder.h"
 #include "serve.h"
 
@@ -15,8 +16,11 @@ static bool probe(QnWorker *worker, uint32_t index G_GNUC_UNUSED, GError **error
     if (!worker->backend->discover(arena, infos, error))
         return false;
     QnInventory inventory = {"", 0, infos->len, qn_arena_array(arena, QnTargetInfo, infos->len)};
-    for (uint32_t i = 0; i < infos->len; i++)
-        inventory.targets[i] = (QnTargetInfo){.index = i, .info = g_array_index(infos, QnDeviceInfo, i)};
+    for (uint32_t i = 0; i < infos->len; i++) {
+        QnDeviceInfo *info = &g_array_index(infos, QnDeviceInfo, i);
+        info->blas_dtypes = qn_blas_library_dtypes(worker->backend_id, info);
+        inventory.targets[i] = (QnTargetInfo){.index = i, .info = *info};
+    }
     qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DEVICES}, qn_code_inventory,
                           &inventory);
     return true;
@@ -65,7 +69,7 @@ static bool play(QnWorker *worker, const char *role, const char *backend, uint32
     for (QnBackendId id = 0; id < QN_N_BACKENDS; id++)
         for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
             if (g_str_equal(backend, qn_backend_names[id]) && g_str_equal(role, roles[i].name))
-                return (worker->backend = qn_backend_load(id, error)) && roles[i].play(worker, index, error);
+                return (worker->backend = qn_backend_load(worker->backend_id = id, error)) && roles[i].play(worker, index, error);
     return qn_fail(error, QN_INTERNAL, "a worker cannot %s with %s", role, backend);
 }
 

@@ -8,6 +8,7 @@
 #include <time.h>
 
 typedef struct {
+    QnBackendId backend_id;
     const QnBackend *backend;
     QnDevice *device;
     QnQueue *queue;

@@ -1,5 +1,6 @@
 #include "steps.h"
 
+#include "blas.h"
 #include "buffers.h"
 #include "call.h"
 #include "job/resolve.h"
@@ -145,7 +146,7 @@ static bool run_steps(QnRun *run, const QnSteps *steps, GError **error)
     static bool (*const runners[QN_N_STEP_KINDS])(QnRun *, const QnStep *, GError **) = {
         [QN_STEP_KERNEL] = run_kernel, [QN_STEP_FILL] = run_fill,     [QN_STEP_COPY] = run_copy,
         [QN_STEP_SWAP] = run_swap,     [QN_STEP_LET] = run_let,       [QN_STEP_EMIT] = run_emit,
-        [QN_STEP_FOR] = run_loop,      [QN_STEP_SYMBOL] = run_symbol,
+        [QN_STEP_FOR] = run_loop,      [QN_STEP_SYMBOL] = run_symbol, [QN_STEP_BLAS] = qn_blas_run,
     };
     for (uint32_t i = 0; i < steps->count; i++) {
         if (!runners[steps->items[i].kind](run, &steps->items[i], error))

@@ -12,12 +12,16 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+/* OpenBLAS keeps a buffer of this size for each thread and for its caller, and touches what it needs. */
+enum { LIBRARY_BUFFER_BYTES = 128 << 20 };
+
 struct QnDevice {
     QnLoader *loader;
     QnLeftovers *leftovers;
     QnRuntime runtime;
     uint64_t allocated_bytes;
     bool has_used_pool; /* for a copy or fill, since the last reset */
+    bool has_used_library;
 };
 
 struct QnQueue {
@@ -86,7 +90,10 @@ static bool device_reset(QnDevice *device)
     /* Threads that a fill started have inherited the floating-point environment of that moment. */
     if (effects && device->has_used_pool)
         effects |= QN_EFFECT_POOL;
-    device->has_used_pool = false;
+    if (device->has_used_library)
+        qn_leftovers_excuse(device->leftovers, device->allocated_bytes,
+                            (uint64_t)(device->runtime.n_threads + 1) * LIBRARY_BUFFER_BYTES);
+    device->has_used_pool = device->has_used_library = false;
     if (!effects)
         return true;
     if (effects & QN_EFFECT_LASTING)
@@ -220,7 +227,7 @@ static bool queue_launch(QnQueue *queue G_GNUC_UNUSED, QnKernel *kernel, const Q
 
 static bool queue_native(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error)
 {
-    queue->device->has_used_pool = true;
+    queue->device->has_used_pool = queue->device->has_used_library = true;
     int64_t began_ns = begin_command(future);
     return call(NULL, context, error) && end_command(future, began_ns);
 }

@@ -20,7 +20,7 @@ typedef struct {
 struct QnLeftovers {
     DIR *descriptors;
     int statm;
-    uint64_t n_threads, n_descriptors, private_bytes;
+    uint64_t n_threads, n_descriptors, private_bytes, excused_bytes;
     FileId files[G_N_ELEMENTS(watched_files)];
 };
 
@@ -118,9 +118,16 @@ static bool has_other_files(const QnLeftovers *leftovers)
     return count_descriptors(leftovers->descriptors) != leftovers->n_descriptors;
 }
 
+void qn_leftovers_excuse(QnLeftovers *leftovers, uint64_t accounted_bytes, uint64_t max_bytes)
+{
+    uint64_t now_bytes = measure_private_bytes(leftovers->statm);
+    leftovers->excused_bytes =
+        MIN(now_bytes - MIN(now_bytes, leftovers->private_bytes + accounted_bytes), max_bytes);
+}
+
 static bool has_memory(const QnLeftovers *leftovers, uint64_t accounted_bytes)
 {
-    uint64_t limit_bytes = leftovers->private_bytes + accounted_bytes + MEMORY_ALLOWANCE_BYTES;
+    uint64_t limit_bytes = leftovers->private_bytes + leftovers->excused_bytes + accounted_bytes + MEMORY_ALLOWANCE_BYTES;
     if (measure_private_bytes(leftovers->statm) <= limit_bytes)
         return false;
     /* It may only be memory that was freed, and that malloc has kept. */

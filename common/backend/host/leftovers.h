@@ -14,6 +14,9 @@ void qn_leftovers_free(QnLeftovers *leftovers);
 /* OpenMP's threads count too. Takes some milliseconds to say yes. */
 bool qn_leftovers_has_threads(const QnLeftovers *leftovers);
 
+/* Takes the memory beyond `accounted_bytes`, up to `max_bytes`, for a library's own from now on. */
+void qn_leftovers_excuse(QnLeftovers *leftovers, uint64_t accounted_bytes, uint64_t max_bytes);
+
 /* Child processes, descriptors, much memory beyond `accounted_bytes`, or another working folder or
  * standard stream. Takes a few system calls. */
 bool qn_leftovers_has_resources(const QnLeftovers *leftovers, uint64_t accounted_bytes);

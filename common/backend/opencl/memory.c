@@ -74,6 +74,11 @@ bool qn_cl_memory_address(QnMemory *memory G_GNUC_UNUSED, uint64_t *address G_GN
                    "OpenCL cannot pass a pointer inside a struct; give the buffer a parameter of its own");
 }
 
+void *qn_cl_memory_handle(QnMemory *memory)
+{
+    return memory->whole.handle;
+}
+
 static const Region *find_region(QnPlace place)
 {
     const GArray *regions = place.memory->device->regions;

@@ -18,6 +18,7 @@ QnMemory *qn_cl_memory_new(QnDevice *device, uint64_t size_bytes, GError **error
 QnMemory *qn_cl_memory_view(QnDevice *device, void *host, uint64_t size_bytes, GError **error);
 void qn_cl_memory_free(QnMemory *memory);
 bool qn_cl_memory_address(QnMemory *memory, uint64_t *address, GError **error);
+void *qn_cl_memory_handle(QnMemory *memory);
 
 /* The buffer that starts at `place`. It lasts until the memory is freed or the regions are trimmed. */
 bool qn_cl_buffer_at(QnPlace place, QnClBuffer *buffer, GError **error);

@@ -136,3 +136,34 @@ bool qn_cl_queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch
     qn_cl_future_start(future, queue->device, events);
     return true;
 }
+
+static bool mark(QnQueue *queue, cl_event *event, GError **error)
+{
+    return check_accepted(queue, clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, event), 0,
+                          "time a library's call", error);
+}
+
+/* As in check_accepted, a failure may only be the first sign of an earlier kernel's fault. */
+static bool call_library(QnQueue *queue, QnNativeCall call, void *context, GError **error)
+{
+    GError *refusal = NULL;
+    if (call(queue->handle, context, &refusal))
+        return true;
+    if (qn_cl_queue_finish(queue, error))
+        g_propagate_error(error, refusal);
+    else
+        g_error_free(refusal);
+    return false;
+}
+
+bool qn_cl_queue_native(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error)
+{
+    QnClEvents events = {0};
+    if ((future && !mark(queue, &events.first, error)) || !call_library(queue, call, context, error) ||
+        (future && !mark(queue, &events.last, error))) {
+        g_clear_pointer(&events.first, clReleaseEvent);
+        return false;
+    }
+    qn_cl_future_start(future, queue->device, events);
+    return true;
+}

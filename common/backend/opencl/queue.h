@@ -1,4 +1,4 @@
-/* In-order command queues: copies, fills and launches. */
+/* In-order command queues: copies, fills, launches and libraries' calls. */
 #pragma once
 
 #include "backend/opencl/device.h"
@@ -13,4 +13,5 @@ bool qn_cl_queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes p
                       GError **error);
 bool qn_cl_queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch, QnFuture *future,
                         GError **error);
+bool qn_cl_queue_native(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error);
 bool qn_cl_queue_finish(QnQueue *queue, GError **error);

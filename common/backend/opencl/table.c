@@ -16,6 +16,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .memory_view = qn_cl_memory_view,
     .memory_free = qn_cl_memory_free,
     .memory_address = qn_cl_memory_address,
+    .memory_handle = qn_cl_memory_handle,
     .compile = qn_cl_compile,
     .module_load = qn_cl_module_load,
     .module_free = qn_cl_module_free,
@@ -27,6 +28,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .queue_copy = qn_cl_queue_copy,
     .queue_fill = qn_cl_queue_fill,
     .queue_launch = qn_cl_queue_launch,
+    .queue_native = qn_cl_queue_native,
     .queue_finish = qn_cl_queue_finish,
     .future_wait = qn_cl_future_wait,
 };

@@ -1,0 +1,35 @@
+# A library's adapter is a plug-in, lib/quern/blas-NAME.so. Without the library there is none.
+pkg_check_modules(LIBFFI REQUIRED IMPORTED_TARGET libffi)
+add_library(quern-foreign STATIC foreign.c)
+set_target_properties(quern-foreign PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(quern-foreign PUBLIC quern-common PkgConfig::LIBFFI ${CMAKE_DL_LIBS})
+
+function(quern_blas name)
+  add_library(blas-${name} MODULE ${ARGN})
+  set_target_properties(blas-${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(blas-${name} PRIVATE quern-foreign)
+  install(TARGETS blas-${name} LIBRARY DESTINATION lib/quern)
+endfunction()
+
+# The OpenMP build shares its threads with C kernels. Debian keeps it beside others, which rank higher.
+find_library(OPENBLAS_LIBRARY openblas PATH_SUFFIXES openblas-openmp)
+find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas)
+if(OPENBLAS_LIBRARY AND OPENBLAS_INCLUDE_DIR)
+  find_package(OpenMP REQUIRED COMPONENTS C)
+  quern_blas(openblas openblas/openblas.c openblas/half.c)
+  target_include_directories(blas-openblas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
+  target_link_libraries(blas-openblas PRIVATE ${OPENBLAS_LIBRARY} OpenMP::OpenMP_C)
+else()
+  message(WARNING "No OpenBLAS (libopenblas-openmp-dev): the host and offload backends get no BLAS")
+endif()
+
+pkg_check_modules(CLBLAST IMPORTED_TARGET clblast OpenCL)
+if(CLBLAST_FOUND)
+  quern_blas(clblast clblast/clblast.c clblast/kernels.c ../backend/opencl/status.c)
+  target_compile_definitions(blas-clblast PRIVATE CL_TARGET_OPENCL_VERSION=300
+                             KERNELS_PATH="${CMAKE_CURRENT_SOURCE_DIR}/clblast/kernels.cl")
+  set_source_files_properties(clblast/kernels.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/clblast/kernels.cl)
+  target_link_libraries(blas-clblast PRIVATE PkgConfig::CLBLAST)
+else()
+  message(WARNING "No CLBlast (libclblast-dev): the opencl backend gets no BLAS")
+endif()

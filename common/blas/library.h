@@ -1,0 +1,25 @@
+/* A BLAS library's adapter: a plug-in, lib/quern/blas-NAME.so, that exports a table named `qn_blas_library`.
+ * Only workers load one, and they call it from the thread that calls the backend. */
+#pragma once
+
+#include "backend/backend.h"
+#include "blas/call.h"
+
+#define QN_BLAS_LIBRARY_VERSION 1
+
+typedef struct {
+    uint32_t version;
+    const char *name;
+    int64_t max_size;  /* what its integers hold: sizes, increments and leading dimensions */
+    int64_t max_reach; /* how far into a buffer it can index */
+    bool is_lazy;      /* it compiles or loads code at a routine's first call */
+    /* A QnNativeCall whose context is a QnBlasCall, which it may change. The call has been checked against
+     * the buffers and these limits, and no operand is empty. */
+    QnNativeCall run;
+} QnBlasLibrary;
+
+/* Loads the one that serves the backend, for the life of the process. QN_UNSUPPORTED if the node lacks it. */
+const QnBlasLibrary *qn_blas_library_load(QnBackendId backend, GError **error);
+
+/* The dtypes that BLAS steps can have on a device of that backend, as a bit for each. It loads the library. */
+uint32_t qn_blas_library_dtypes(QnBackendId backend, const QnDeviceInfo *info);

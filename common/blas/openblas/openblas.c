@@ -1,0 +1,90 @@
+/* BLAS on a CPU, through OpenBLAS. Its OpenMP build takes its threads from the pool that C kernels use. */
+#include "blas/foreign.h"
+#include "blas/library.h"
+#include "blas/openblas/half.h"
+
+#include <cblas.h>
+#include <string.h>
+
+static const QnDialect dialect = {
+    .prefix = "cblas_",
+    .suffix = "",
+    .complex_number_suffix = "_sub",
+    .precisions = {"s", "d", "c", "z"},
+    .magnitude_precisions = {"s", "d", "sc", "dz"},
+    .index_precisions = {"is", "id", "ic", "iz"},
+    .choices = {[QN_BLAS_LAYOUT] = {CblasRowMajor, CblasColMajor},
+                [QN_BLAS_SIDE] = {CblasLeft, CblasRight},
+                [QN_BLAS_TRIANGLE] = {CblasUpper, CblasLower},
+                [QN_BLAS_TRANS_A] = {CblasNoTrans, CblasTrans, CblasConjTrans},
+                [QN_BLAS_TRANS_B] = {CblasNoTrans, CblasTrans, CblasConjTrans},
+                [QN_BLAS_DIAGONAL] = {CblasNonUnit, CblasUnit}},
+    .takes_layout = true,
+    .has_wide_integers = sizeof(blasint) == sizeof(int64_t),
+    .points_at_complex_factors = true,
+};
+
+/* An index and a real number are returned, and a complex one is written through a last argument. */
+static bool call_once(QnBlasCall *call, GError **error)
+{
+    QnForeign foreign = {.dialect = &dialect, .call = call};
+    qn_foreign_add_settings(&foreign);
+    qn_foreign_add_operands(&foreign);
+    const QnOperand *last = &call->operands[call->n_operands - 1];
+    ffi_type *type = &ffi_type_void;
+    if (qn_blas_call_result_form(call) == QN_FORM_INDEX)
+        type = &ffi_type_uint64;
+    else if (qn_form_is_result(qn_blas_call_result_form(call)) && qn_dtypes[last->dtype].class == QN_CLASS_FLOAT)
+        type = qn_blas_call_is_double(call) ? &ffi_type_double : &ffi_type_float;
+    else if (qn_form_is_result(qn_blas_call_result_form(call)))
+        qn_foreign_add_operand(&foreign, call->n_operands - 1);
+
+    ffi_arg result = 0;
+    if (!qn_foreign_call(&foreign, type, &result, error))
+        return false;
+    /* Arrays are little-endian, so a narrower index is the start of a wider one. */
+    if (type != &ffi_type_void)
+        memcpy(qn_operand_address(last), &result, qn_dtypes[last->dtype].size_bytes);
+    return true;
+}
+
+static bool call_item(const QnBlasCall *batch, int64_t item, GError **error)
+{
+    QnBlasCall call = *batch;
+    for (uint32_t i = 0; i < call.n_operands; i++)
+        call.operands[i].offset += item * call.operands[i].stride;
+    return qn_blas_call_is_half(&call) ? qn_half_gemm(&call, error) : call_once(&call, error);
+}
+
+/* Small products gain more from a thread each than from sharing all. Within a parallel region OpenBLAS keeps
+ * to its caller's thread. */
+static bool is_for_one_thread_each(const QnBlasCall *call)
+{
+    const double max_terms = 1 << 24, min_terms_in_all = 1 << 16;
+    const int64_t *sizes = call->sizes;
+    double terms = (double)sizes[QN_BLAS_M] * (double)sizes[QN_BLAS_N] * (double)sizes[QN_BLAS_K];
+    return openblas_get_parallel() == OPENBLAS_OPENMP && sizes[QN_BLAS_BATCH] > openblas_get_num_threads() &&
+           terms <= max_terms && terms * (double)sizes[QN_BLAS_BATCH] >= min_terms_in_all;
+}
+
+static bool run(void *queue G_GNUC_UNUSED, void *context, GError **error)
+{
+    const QnBlasCall *call = context;
+    int64_t batch = call->sizes[QN_BLAS_BATCH];
+    /* The first goes alone, as it looks the routine up. */
+    bool ok = call_item(call, 0, error);
+    if (!ok || batch == 1)
+        return ok;
+#pragma omp parallel for if (is_for_one_thread_each(call)) reduction(&& : ok)
+    for (int64_t item = 1; item < batch; item++)
+        ok = ok && call_item(call, item, NULL);
+    return ok || qn_fail(error, QN_OUT_OF_MEMORY, "the node has no memory to widen the matrices in");
+}
+
+__attribute__((visibility("default"))) const QnBlasLibrary qn_blas_library = {
+    .version = QN_BLAS_LIBRARY_VERSION,
+    .name = "OpenBLAS",
+    .max_size = sizeof(blasint) == sizeof(int64_t) ? INT64_MAX : INT32_MAX,
+    .max_reach = INT64_MAX,
+    .run = run,
+};

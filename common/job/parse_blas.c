@@ -1,0 +1,148 @@
+#include "job/parser.h"
+
+enum { MAX_KEYS = QN_MAX_OPERANDS * (1 + QN_N_BLAS_PLACINGS) + QN_N_BLAS_CHOICES + QN_N_BLAS_SIZES + 2 };
+enum { INDEX_DTYPES = 1 << QN_INT32 | 1 << QN_UINT32 | 1 << QN_INT64 | 1 << QN_UINT64 };
+
+static bool read_routine(const json_t *json, QnBlasStep *step, GError **error)
+{
+    const json_t *name = qn_member(json, "blas");
+    if (!qn_expect(name, JSON_STRING, "a routine's name, such as \"gemm\"", error))
+        return false;
+    const char *names[QN_N_ROUTINES + 1] = {0};
+    for (step->routine = 0; step->routine < QN_N_ROUTINES; step->routine++)
+        if (g_str_equal(names[step->routine] = qn_routines[step->routine].name, json_string_value(name)))
+            return true;
+    return qn_unknown("BLAS routine", json_string_value(name), names, error);
+}
+
+static void list_keys(const QnRoutine *routine, const char **keys)
+{
+    uint32_t n_operands = qn_routine_n_operands(routine);
+    for (uint32_t i = 0; i < n_operands; i++)
+        *keys++ = qn_roles[routine->operands[i].role].key;
+    if (routine->traits & QN_BLAS_ALPHA)
+        *keys++ = "alpha";
+    if (routine->traits & QN_BLAS_BETA)
+        *keys++ = "beta";
+    for (QnBlasSize size = 0; size < QN_N_BLAS_SIZES; size++)
+        if (qn_routine_takes_size(routine, size))
+            *keys++ = qn_blas_size_keys[size];
+    for (QnBlasChoice choice = 0; choice < QN_N_BLAS_CHOICES; choice++)
+        if (qn_routine_takes_choice(routine, choice))
+            *keys++ = qn_blas_choices[choice].key;
+    for (uint32_t i = 0; i < n_operands; i++)
+        for (QnBlasPlacing placing = 0; placing < QN_N_BLAS_PLACINGS; placing++)
+            if (qn_routine_placing_key(routine, i, placing))
+                *keys++ = qn_routine_placing_key(routine, i, placing);
+    *keys = NULL;
+}
+
+static bool check_keys(const QnRoutine *routine, const json_t *args, GError **error)
+{
+    const char *keys[MAX_KEYS + 1], *key;
+    const json_t *value;
+    list_keys(routine, keys);
+    qn_json_each (args, key, value)
+        if (!g_strv_contains(keys, key)) {
+            g_autofree char *what = g_strdup_printf("%s argument", routine->name);
+            return qn_unknown(what, key, keys, error) || qn_fail_at_key(error, key);
+        }
+    return true;
+}
+
+/* The first operand decides the precision. */
+static uint32_t allowed_dtypes(const QnBlasStep *step, uint32_t operand)
+{
+    const QnRoutine *routine = &qn_routines[step->routine];
+    QnForm form = routine->operands[operand].form;
+    if (operand == 0 || form == QN_FORM_INDEX)
+        return operand == 0 ? routine->dtypes : INDEX_DTYPES;
+    return 1U << (form == QN_FORM_MAGNITUDE ? qn_dtypes[step->dtype].real : step->dtype);
+}
+
+static bool read_buffer(QnParser *parser, const json_t *value, QnBlasStep *step, uint32_t operand,
+                        GError **error)
+{
+    const QnRoutine *routine = &qn_routines[step->routine];
+    const char *role = qn_roles[routine->operands[operand].role].key;
+    if (!value)
+        return qn_invalid(error, "%s needs a buffer as \"%s\"", routine->name, role);
+    if (!qn_parse_buffer_name(parser, value, &step->buffers[operand], error))
+        return false;
+    const QnBuffer *buffer = &parser->job->buffers[step->buffers[operand]];
+    step->dtype = operand == 0 ? buffer->array.dtype : step->dtype;
+    if (allowed_dtypes(step, operand) & 1U << buffer->array.dtype)
+        return true;
+    g_autofree char *allowed = qn_dtypes_format(allowed_dtypes(step, operand));
+    const char *found = qn_dtypes[buffer->array.dtype].name;
+    if (operand == 0)
+        return qn_invalid(error, "\"%s\" is %s, and %s works in %s", buffer->name, found, routine->name,
+                          allowed);
+    return qn_invalid(error, "\"%s\" is %s, and %s in %s takes only %s as %s", buffer->name, found,
+                      routine->name, qn_dtypes[step->dtype].name, allowed, role);
+}
+
+static bool read_operand(QnParser *parser, const json_t *args, QnBlasStep *step, uint32_t operand,
+                         GError **error)
+{
+    const QnRoleInfo *role = &qn_roles[qn_routines[step->routine].operands[operand].role];
+    if (!read_buffer(parser, qn_member(args, role->key), step, operand, error))
+        return qn_fail_at_key(error, role->key);
+    for (QnBlasPlacing placing = 0; placing < QN_N_BLAS_PLACINGS && role->placings[placing]; placing++)
+        if (!qn_read_expr(parser, args, role->placings[placing], &step->placings[operand][placing], error))
+            return false;
+    return true;
+}
+
+static bool read_choices(const json_t *args, QnBlasStep *step, GError **error)
+{
+    bool is_complex = qn_dtypes[step->dtype].class == QN_CLASS_COMPLEX;
+    for (QnBlasChoice choice = 0; choice < QN_N_BLAS_CHOICES; choice++) {
+        int value = 0;
+        if (!qn_read_choice(args, qn_blas_choices[choice].key, qn_blas_choices[choice].values, &value, error))
+            return false;
+        step->choices[choice] = is_complex ? value : MIN(value, QN_BLAS_TRANSPOSE);
+    }
+    /* The result of a rank-k update stays symmetric, or Hermitian, with only one kind of transpose. */
+    const QnRoutine *routine = &qn_routines[step->routine];
+    int kind = routine->traits & QN_BLAS_HERMITIAN ? QN_BLAS_CONJUGATE : QN_BLAS_TRANSPOSE;
+    if (routine->operands[qn_routine_n_operands(routine) - 1].form != QN_FORM_SQUARE ||
+        step->choices[QN_BLAS_TRANS_A] == QN_BLAS_NONE || step->choices[QN_BLAS_TRANS_A] == kind)
+        return true;
+    return qn_invalid(error, "%s in %s takes \"none\" or \"%s\"", routine->name, qn_dtypes[step->dtype].name,
+                      qn_blas_choices[QN_BLAS_TRANS_A].values[kind]) ||
+           qn_fail_at(error, "/trans_a");
+}
+
+static bool read_factor(QnParser *parser, const json_t *args, const char *key, QnValue *factor,
+                        GError **error)
+{
+    const json_t *value = qn_member(args, key);
+    return !value || qn_parse_value(parser, value, factor, error) || qn_fail_at_key(error, key);
+}
+
+static bool read_args(QnParser *parser, const json_t *args, QnBlasStep *step, GError **error)
+{
+    const QnRoutine *routine = &qn_routines[step->routine];
+    if (!qn_expect(args, JSON_OBJECT, "an object that names buffers by role, such as {\"X\": \"x\"}", error) ||
+        !check_keys(routine, args, error))
+        return false;
+    for (uint32_t i = 0; i < qn_routine_n_operands(routine); i++)
+        if (!read_operand(parser, args, step, i, error))
+            return false;
+    for (QnBlasSize size = 0; size < QN_N_BLAS_SIZES; size++)
+        if (!qn_read_expr(parser, args, qn_blas_size_keys[size], &step->sizes[size], error))
+            return false;
+    return read_choices(args, step, error) && read_factor(parser, args, "alpha", &step->alpha, error) &&
+           read_factor(parser, args, "beta", &step->beta, error);
+}
+
+bool qn_parse_blas_step(QnParser *parser, const json_t *json, QnStep *step, GError **error)
+{
+    if (!read_routine(json, &step->blas, error))
+        return qn_fail_at(error, "/blas");
+    if (!read_args(parser, qn_member(json, "args"), &step->blas, error))
+        return qn_fail_at(error, "/args");
+    parser->job->blas_dtypes |= 1U << step->blas.dtype;
+    return true;
+}
