@@ -68,6 +68,18 @@ static bool is_cuda_record(QnDebugType *type, const char *pattern)
     return name && qn_die_is_cplusplus(&type->die) && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
+/* nvcc does not say which integer an enum is, so its values must. */
+static QnDtype enum_dtype(QnDebugType *type)
+{
+    QnDebugType integer = qn_die_bare_type(&type->die);
+    if (integer.tag)
+        return qn_debug_type_dtype(&integer);
+    bool is_signed = false;
+    for (Dwarf_Die at, *item = qn_die_first(&type->die, &at); item; item = qn_die_next(item))
+        is_signed |= (int64_t)qn_die_number(item, DW_AT_const_value, 0) < 0;
+    return qn_dtype_of(is_signed ? QN_CLASS_SIGNED : QN_CLASS_UNSIGNED, qn_debug_type_size(type));
+}
+
 QnDtype qn_debug_type_dtype(QnDebugType *type)
 {
     static const QnDtypeClass classes[] = {
@@ -76,10 +88,8 @@ QnDtype qn_debug_type_dtype(QnDebugType *type)
         [DW_ATE_unsigned_char] = QN_CLASS_UNSIGNED, [DW_ATE_float] = QN_CLASS_FLOAT,
         [DW_ATE_complex_float] = QN_CLASS_COMPLEX,  [DW_ATE_UTF] = QN_CLASS_UNSIGNED,
     };
-    if (type->tag == DW_TAG_enumeration_type) {
-        QnDebugType integer = qn_die_bare_type(&type->die);
-        return qn_debug_type_dtype(&integer);
-    }
+    if (type->tag == DW_TAG_enumeration_type)
+        return enum_dtype(type);
     if (is_cuda_record(type, "__half"))
         return QN_FLOAT16;
     if (is_cuda_record(type, "__nv_bfloat16"))

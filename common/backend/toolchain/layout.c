@@ -52,6 +52,15 @@ static void visit_array(Walk *walk, QnDebugType *array, uint64_t offset_bytes)
             add_field(walk, walk->fields[field].offset_bytes + i * stride_bytes, walk->fields[field].dtype);
 }
 
+/* In DWARF 2, which nvcc writes, it is an expression. libdw gives a plain number in that form too. */
+static uint64_t member_offset(Dwarf_Die *member)
+{
+    Dwarf_Attribute storage, *location = dwarf_attr(member, DW_AT_data_member_location, &storage);
+    Dwarf_Op *operations;
+    size_t count;
+    return dwarf_getlocation(location, &operations, &count) == 0 && count == 1 ? operations->number : 0;
+}
+
 static void visit_record(Walk *walk, QnDebugType *record, uint64_t offset_bytes)
 {
     walk->is_opaque |= record->tag == DW_TAG_union_type;
@@ -61,7 +70,7 @@ static void visit_record(Walk *walk, QnDebugType *record, uint64_t offset_bytes)
         walk->is_opaque |= dwarf_hasattr(member, DW_AT_bit_size) || dwarf_hasattr(member, DW_AT_virtuality);
         align_to(walk, qn_die_number(member, DW_AT_alignment, 0));
         QnDebugType type = qn_die_bare_type(member);
-        visit(walk, &type, offset_bytes + qn_die_number(member, DW_AT_data_member_location, 0));
+        visit(walk, &type, offset_bytes + member_offset(member));
     }
 }
 
