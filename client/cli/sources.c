@@ -6,7 +6,7 @@
  * a symbolic link, "a/../b" is not "b". Only names, under which files are sent, are normalised. */
 typedef struct {
     const char *folder;
-    const json_t *include_dirs;
+    GPtrArray *include_dirs;
     GRegex *include;
     GHashTable *known; /* the names of the files found so far, inline ones too */
     GHashTable *parts;
@@ -62,9 +62,7 @@ static bool follow_include(Search *search, const char *from, const char *target,
     g_autoptr(GPtrArray) places = g_ptr_array_new();
     if (is_quoted)
         g_ptr_array_add(places, beside);
-    for (size_t i = 0; i < json_array_size(search->include_dirs); i++)
-        if (json_is_string(json_array_get(search->include_dirs, i)))
-            g_ptr_array_add(places, (char *)json_string_value(json_array_get(search->include_dirs, i)));
+    g_ptr_array_extend(places, search->include_dirs, NULL, NULL);
     g_ptr_array_add(places, ".");
     for (guint i = 0; i < places->len; i++) {
         g_autofree char *path = g_build_filename(places->pdata[i], target, NULL);
@@ -124,12 +122,26 @@ static bool add_mains(Search *search, const json_t *mains, GError **error)
     return true;
 }
 
+static void add_include_dirs(GPtrArray *include_dirs, const json_t *texts, const char *prefix)
+{
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        const char *text = json_string_value(json_array_get(texts, i));
+        if (!text || !g_str_has_prefix(text, prefix))
+            continue;
+        text += strlen(prefix);
+        g_ptr_array_add(include_dirs, (char *)text + (*prefix ? strspn(text, " ") : 0));
+    }
+}
+
 static bool gather_program(const json_t *program, const char *folder, char **extra, GHashTable *parts,
                            GError **error)
 {
     g_autoptr(GRegex) include = g_regex_new(INCLUDE_PATTERN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Search search = {folder, json_object_get(program, "include_dirs"), include, known, parts};
+    g_autoptr(GPtrArray) include_dirs = g_ptr_array_new();
+    add_include_dirs(include_dirs, json_object_get(program, "include_dirs"), "");
+    add_include_dirs(include_dirs, json_object_get(program, "options"), "-I");
+    Search search = {folder, include_dirs, include, known, parts};
     if (!add_inline_files(&search, json_object_get(program, "files"), error) ||
         !scan_inline(&search, ".", json_object_get(program, "source"), error))
         return false;

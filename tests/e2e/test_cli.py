@@ -348,6 +348,14 @@ def test_includes_are_followed_and_nothing_else_is_sent(quern, relay):
     ]
 
 
+def test_includes_are_sought_in_the_folders_that_options_name(quern):
+    quern.write("job/k.c", "#include <nine.h>\nvoid put(int *x) { x[0] = NINE; }\n")
+    quern.write("common/nine.h", "#define NINE 9\n")
+    job = constant(program={"main": "k.c", "options": ["-I ../common"]}, steps=[call("put", "x")])
+    quern("run", quern.write("job/job.json", job))
+    assert quern.array("x.npy")[0] == 9
+
+
 def test_file_that_a_macro_includes_can_be_sent_by_name(quern):
     quern.write("k.c", '#define WHICH "k.h"\n#include WHICH\n')
     quern.write("k.h", "void put(int *x) { x[0] = 9; }\n")
