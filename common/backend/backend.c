@@ -25,7 +25,9 @@ const QnBackend *qn_backend_load(QnBackendId id, GError **error)
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const QnBackend *backend = plugin ? dlsym(plugin, "qn_backend") : NULL;
     if (!backend) {
-        qn_fail(error, QN_UNSUPPORTED, "cannot load the %s backend: %s", qn_backend_names[id], dlerror());
+        const char *reason = dlerror();
+        qn_fail(error, g_str_has_prefix(reason, "libcuda.so.1: cannot open") ? QN_NO_DEVICE : QN_UNSUPPORTED,
+                "cannot load the %s backend: %s", qn_backend_names[id], reason);
         return NULL;
     }
     if (backend->version != QN_BACKEND_VERSION) {

@@ -154,7 +154,7 @@ typedef struct {
 
 /* Whether this installation has the plug-in. It may still fail to load, for want of a driver. */
 bool qn_backend_installed(QnBackendId id);
-/* Loads it for the life of the process. */
+/* Loads it for the life of the process. QN_NO_DEVICE on a machine without NVIDIA's driver, as most are. */
 const QnBackend *qn_backend_load(QnBackendId id, GError **error);
 
 void qn_code_device_info(QnCodec *codec, QnDeviceInfo *info);

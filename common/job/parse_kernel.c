@@ -135,6 +135,9 @@ static bool parse_grid(QnParser *parser, const json_t *json, QnKernelStep *step,
     if (!in_blocks && !qn_member(json, "global"))
         return qn_invalid(error, "the launch needs its size: \"global\", or \"grid\" and \"block\"") ||
                qn_fail_at(error, "/global");
+    if (qn_member(json, "offset") && parser->job->program->language == QN_LANGUAGE_CUDA)
+        return qn_invalid(error, "a CUDA launch has no \"offset\"; pass it as an argument") ||
+               qn_fail_at(error, "/offset");
     bool ok = in_blocks ? parse_blocks(parser, json, step, error)
                         : read_sizes(parser, json, "global", step->size, &step->n_dims, error) &&
                               read_like_global(parser, json, "local", step->group, step->n_dims, error);

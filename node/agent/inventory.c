@@ -118,8 +118,9 @@ static void on_message(const QnMessage *message, void *context)
         return;
     probe->found.n_targets = 0;
     qn_decode(qn_code_result, message->body, probe->survey->arena, &failure);
-    g_message("no %s devices: %s", qn_backend_names[probe->backend],
-              failure.detail ? failure.detail : "no reason");
+    if (failure.code != QN_NO_DEVICE)
+        g_message("no %s devices: %s", qn_backend_names[probe->backend],
+                  failure.detail ? failure.detail : "no reason");
 }
 
 static void on_probe_exit(const char *how, void *context)

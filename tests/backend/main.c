@@ -1,5 +1,5 @@
 /* The conformance suite: `quern-backend-test BACKEND [GLib test options]` runs the same cases on each
- * device of a backend. It exits with 77 where there is none. */
+ * device of a backend, in each of its languages. It exits with 77 where there is none. */
 #include "rig.h"
 
 #include "folder.h"
@@ -12,15 +12,25 @@ enum { EXIT_USAGE = 2, EXIT_SKIP = 77 };
 /* GLib starts a case's subprocess without our arguments. */
 static const char backend_variable[] = "QUERN_TEST_BACKEND";
 
+/* A suite for ANY_LANGUAGE runs in the first that the device has. */
+enum { ANY_LANGUAGE = QN_N_LANGUAGES, EVERY_LANGUAGE };
+
 static const struct {
     const char *name;
     const Case *cases;
+    int language;
     const char *only_backend;
 } suites[] = {
-    {"memory", memory_cases, NULL},      {"compile", compile_cases, NULL},
-    {"launch", launch_cases, NULL},      {"c-compile", host_compile_cases, "host"},
-    {"c-call", host_call_cases, "host"}, {"c-reset", host_reset_cases, "host"},
-    {"opencl", opencl_cases, "opencl"},
+    {"memory", memory_cases, ANY_LANGUAGE, NULL},
+    {"native", native_cases, ANY_LANGUAGE, NULL},
+    {"compile", compile_cases, EVERY_LANGUAGE, NULL},
+    {"launch", launch_cases, EVERY_LANGUAGE, NULL},
+    {"c-compile", host_compile_cases, QN_LANGUAGE_C, "host"},
+    {"c-call", host_call_cases, QN_LANGUAGE_C, "host"},
+    {"c-reset", host_reset_cases, QN_LANGUAGE_C, "host"},
+    {"opencl", opencl_cases, QN_LANGUAGE_OPENCL, NULL},
+    {"cuda", cuda_cases, QN_LANGUAGE_CUDA, NULL},
+    {"gpu", gpu_cases, QN_LANGUAGE_CUDA, "cuda"},
 };
 
 typedef struct {
@@ -49,14 +59,17 @@ static void close_if_open(void *data)
         rig_close(rig);
 }
 
-static void add_cases(Rig *rig, const char *backend_name, QnArena *arena)
+static void add_cases(Rig *rig, bool is_first_language, const char *backend_name, QnArena *arena)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(suites); i++) {
-        if (suites[i].only_backend && !g_str_equal(suites[i].only_backend, backend_name))
+        int language = suites[i].language;
+        bool suits = language == (int)rig->language || language == EVERY_LANGUAGE ||
+                     (language == ANY_LANGUAGE && is_first_language);
+        if (!suits || (suites[i].only_backend && !g_str_equal(suites[i].only_backend, backend_name)))
             continue;
         for (const Case *test = suites[i].cases; test->name; test++) {
-            const char *path =
-                qn_arena_printf(arena, "/%s/%u/%s/%s", backend_name, rig->index, suites[i].name, test->name);
+            const char *path = qn_arena_printf(arena, "/%s/%u/%s/%s/%s", backend_name, rig->index,
+                                               qn_languages[rig->language].name, suites[i].name, test->name);
             g_test_add_data_func(path, qn_arena_copy(arena, &(Run){rig, test}, sizeof(Run)), run_case);
         }
     }
@@ -65,20 +78,23 @@ static void add_cases(Rig *rig, const char *backend_name, QnArena *arena)
 /* Gives the number of devices that can run a language. */
 static unsigned add_devices(QnBackendId id, QnArena *arena)
 {
-    const QnBackend *backend;
+    g_autoptr(GError) failure = NULL;
+    const QnBackend *backend = qn_backend_load(id, &failure);
+    if (g_error_matches(failure, QN_ERROR, QN_NO_DEVICE))
+        return 0;
+    g_assert_no_error(failure);
     g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
-    MUST(backend = qn_backend_load(id, &error));
     MUST(backend->discover(arena, infos, &error));
     unsigned n_devices = 0;
     for (uint32_t i = 0; i < infos->len; i++) {
         Rig rig = {.backend = backend, .index = i, .info = g_array_index(infos, QnDeviceInfo, i)};
-        if (!rig.info.languages)
-            continue;
-        rig.language = (QnLanguage)g_bit_nth_lsf(rig.info.languages, -1);
         g_test_message("device %u: %s (%s)", i, rig.info.name, rig.info.toolchain);
-        add_cases(qn_arena_own(arena, qn_arena_copy(arena, &rig, sizeof rig), close_if_open),
-                  qn_backend_names[id], arena);
-        n_devices++;
+        unsigned n_languages = 0;
+        for (rig.language = 0; rig.language < QN_N_LANGUAGES; rig.language++)
+            if ((rig.info.languages >> rig.language & 1) && rig_speaks(rig.language))
+                add_cases(qn_arena_own(arena, qn_arena_copy(arena, &rig, sizeof rig), close_if_open),
+                          n_languages++ == 0, qn_backend_names[id], arena);
+        n_devices += n_languages > 0;
     }
     return n_devices;
 }

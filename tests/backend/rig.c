@@ -4,13 +4,22 @@
 
 static const struct {
     QnLanguage language;
-    const char *kernel, *global;
+    const char *kernel, *global, *device, *restricted;
 } dialects[] = {
-    {QN_LANGUAGE_C, "", ""},
-    {QN_LANGUAGE_OPENCL, "__kernel", "__global"},
+    {QN_LANGUAGE_C, "", "", "", "restrict"},
+    {QN_LANGUAGE_OPENCL, "__kernel", "__global", "", "restrict"},
+    {QN_LANGUAGE_CUDA, "__global__", "", "__device__", "__restrict__"},
 };
 
-enum { MAX_LIST = 16 };
+enum { MAX_LIST = 32 };
+
+bool rig_speaks(QnLanguage language)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++)
+        if (dialects[i].language == language)
+            return true;
+    return false;
+}
 
 void rig_open(Rig *rig)
 {
@@ -47,8 +56,18 @@ void rig_add_file(QnProgram *program, const char *path, const char *text)
     program->files[program->n_files++] = (QnFile){path, {text, strlen(text)}};
 }
 
+static void name_kernels(Rig *rig, QnProgram *program, const char *text)
+{
+    g_autoptr(GRegex) pattern = g_regex_new("KERNEL void (\\w+)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        rig_add_text(rig, &program->kernels, qn_arena_own(rig->arena, g_match_info_fetch(match, 1), g_free));
+}
+
 void rig_add_main(Rig *rig, QnProgram *program, const char *path, const char *text)
 {
+    if (rig->language == QN_LANGUAGE_CUDA)
+        name_kernels(rig, program, text);
     rig_add_file(program, path, text);
     rig_add_text(rig, &program->mains, path);
 }
@@ -69,6 +88,8 @@ QnProgram *rig_program(Rig *rig, const char *source)
         if (dialects[i].language == rig->language) {
             rig_add_define(program, "KERNEL", dialects[i].kernel);
             rig_add_define(program, "GLOBAL", dialects[i].global);
+            rig_add_define(program, "DEVICE", dialects[i].device);
+            rig_add_define(program, "RESTRICT", dialects[i].restricted);
         }
     if (source)
         rig_add_main(rig, program,
@@ -96,16 +117,28 @@ static Loaded *load(Rig *rig, const QnProgram *program, QnArena *arena)
     return loaded;
 }
 
+Loaded *rig_compile(Rig *rig, const QnProgram *program)
+{
+    Loaded *compiled = qn_arena_array(rig->arena, Loaded, 1);
+    MUST(compile(rig, program, rig->arena, &compiled->artifact, &error));
+    return compiled;
+}
+
 Loaded *rig_load(Rig *rig, const QnProgram *program)
 {
     return load(rig, program, rig->arena);
 }
 
-Loaded *rig_shared(Rig *rig, const char *source)
+Loaded *rig_shared_as(Rig *rig, const char *source, const QnProgram *program)
 {
     if (!g_hash_table_contains(rig->by_text, source))
-        g_hash_table_insert(rig->by_text, (char *)source, load(rig, rig_program(rig, source), rig->kept));
+        g_hash_table_insert(rig->by_text, (char *)source, load(rig, program, rig->kept));
     return g_hash_table_lookup(rig->by_text, source);
+}
+
+Loaded *rig_shared(Rig *rig, const char *source)
+{
+    return rig_shared_as(rig, source, rig_program(rig, source));
 }
 
 const char *rig_compile_error(Rig *rig, const QnProgram *program)
@@ -169,6 +202,21 @@ QnLaunch rig_single(const Rig *rig, const QnArgument *arguments)
     if (!rig_has_grid(rig))
         return (QnLaunch){.arguments = arguments};
     return (QnLaunch){.n_dims = 1, .global = {1, 1, 1}, .arguments = arguments};
+}
+
+const char *rig_refusal(Rig *rig, QnKernel *kernel, const QnLaunch *launch)
+{
+    g_autoptr(GError) error = NULL;
+    g_assert_false(rig->backend->queue_launch(rig->queue, kernel, launch, NULL, &error));
+    g_assert_error(error, QN_ERROR, QN_BAD_LAUNCH);
+    return qn_arena_text(rig->arena, error->message);
+}
+
+int32_t rig_result_of(Rig *rig, const Loaded *loaded, const char *name)
+{
+    QnMemory *out = rig_memory(rig, NULL, sizeof(int32_t));
+    rig_call(rig, loaded, name, ARGUMENTS(AT(out, 0)));
+    return *(int32_t *)rig_read(rig, out, sizeof(int32_t));
 }
 
 void rig_call(Rig *rig, const Loaded *loaded, const char *name, const QnArgument *arguments)

@@ -29,7 +29,10 @@ typedef struct {
 /* Each list ends with an empty case. */
 extern const Case memory_cases[], compile_cases[], launch_cases[];
 extern const Case host_compile_cases[], host_call_cases[], host_reset_cases[];
-extern const Case opencl_cases[];
+extern const Case opencl_cases[], native_cases[], cuda_cases[], gpu_cases[];
+
+/* Whether the shared cases can be written in this language. */
+bool rig_speaks(QnLanguage language);
 
 void rig_open(Rig *rig);
 void rig_close(Rig *rig);
@@ -47,8 +50,9 @@ bool rig_has_grid(const Rig *rig);
 #define assert_contains(text, part) g_assert_cmpstr(strstr(text, part) ? (part) : (text), ==, part)
 #define assert_lacks(text, part) g_assert_cmpstr(strstr(text, part) ? (text) : "", ==, "")
 
-/* Programs. Source is written once for all languages, with KERNEL before a kernel and GLOBAL before what
- * a pointer points to. */
+/* Programs. Source is written once for all languages, with KERNEL before a kernel, DEVICE before a function
+ * that kernels call, GLOBAL before what a pointer points to, and RESTRICT. In CUDA, each KERNEL of a main is
+ * named to the compiler, as a job's steps would name it. */
 
 typedef struct {
     QnArtifact artifact;
@@ -62,9 +66,13 @@ void rig_add_define(QnProgram *program, const char *name, const char *value);
 /* With no files yet, if `source` is NULL. */
 QnProgram *rig_program(Rig *rig, const char *source);
 
+/* With no module. */
+Loaded *rig_compile(Rig *rig, const QnProgram *program);
 Loaded *rig_load(Rig *rig, const QnProgram *program);
 /* Compiles a source only once for all the cases that use it. */
 Loaded *rig_shared(Rig *rig, const char *source);
+/* The same, for a program that was made from the source and then added to. */
+Loaded *rig_shared_as(Rig *rig, const char *source, const QnProgram *program);
 /* The message of the compile error that the program must have. */
 const char *rig_compile_error(Rig *rig, const QnProgram *program);
 
@@ -87,5 +95,9 @@ void *rig_read(Rig *rig, QnMemory *memory, size_t size_bytes);
 
 /* A plain call, or a grid of one work-item. */
 QnLaunch rig_single(const Rig *rig, const QnArgument *arguments);
+/* The message with which the launch must be refused. */
+const char *rig_refusal(Rig *rig, QnKernel *kernel, const QnLaunch *launch);
+/* What a kernel writes through its one parameter. */
+int32_t rig_result_of(Rig *rig, const Loaded *loaded, const char *name);
 /* Runs a kernel once and waits for it. */
 void rig_call(Rig *rig, const Loaded *loaded, const char *name, const QnArgument *arguments);

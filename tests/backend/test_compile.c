@@ -1,13 +1,6 @@
 /* Programs of several files, the compiler's messages, and the signatures that it reports. */
 #include "rig.h"
 
-static int32_t result_of(Rig *rig, const Loaded *loaded, const char *kernel)
-{
-    QnMemory *out = rig_memory(rig, NULL, sizeof(int32_t));
-    rig_call(rig, loaded, kernel, ARGUMENTS(AT(out, 0)));
-    return *(int32_t *)rig_read(rig, out, sizeof(int32_t));
-}
-
 static void test_includes_and_defines_resolve(Rig *rig)
 {
     QnProgram *program = rig_program(rig, NULL);
@@ -29,25 +22,25 @@ static void test_includes_and_defines_resolve(Rig *rig)
     rig_add_define(program, "TWICE(x)", "(2 * (x))");
     rig_add_define(program, "SPACED", "1000000 + 2000000");
     rig_add_define(program, "TEXT", "\"a $b'\"");
-    g_assert_cmpint(result_of(rig, rig_load(rig, program), "sum"), ==, 6543216);
+    g_assert_cmpint(rig_result_of(rig, rig_load(rig, program), "sum"), ==, 6543216);
 }
 
 static void test_mains_are_linked_together(Rig *rig)
 {
     QnProgram *program = rig_program(rig, NULL);
     rig_add_main(rig, program, "-first.src",
-                 "int triple(int x);\n"
-                 "static int own(void) { return 5; }\n"
+                 "DEVICE int triple(int x);\n"
+                 "static DEVICE int own(void) { return 5; }\n"
                  "KERNEL void first(GLOBAL int *out) { *out = triple(own()); }\n");
     rig_add_main(rig, program, "@second.src",
-                 "static int own(void) { return 7; }\n"
-                 "int triple(int x) { return 3 * x; }\n"
+                 "static DEVICE int own(void) { return 7; }\n"
+                 "DEVICE int triple(int x) { return 3 * x; }\n"
                  "KERNEL void second(GLOBAL int *out) { *out = own(); }\n");
     /* What a compiler would read in place of "@second.src" if it took that for a file of options. */
     rig_add_file(program, "second.src", "--no-such-option\n");
     Loaded *loaded = rig_load(rig, program);
-    g_assert_cmpint(result_of(rig, loaded, "first"), ==, 15);
-    g_assert_cmpint(result_of(rig, loaded, "second"), ==, 7);
+    g_assert_cmpint(rig_result_of(rig, loaded, "first"), ==, 15);
+    g_assert_cmpint(rig_result_of(rig, loaded, "second"), ==, 7);
 }
 
 /* Some compilers write "FILE:LINE" and others "FILE(LINE)". A header may be spelled as it was reached. */
@@ -65,7 +58,7 @@ static void test_error_names_the_users_file_and_line(Rig *rig)
     rig_add_main(rig, program, "src/broken.src",
                  "#include \"../lib/my part.h\"\n\n\n"
                  "KERNEL void broken(GLOBAL int *out) { *out = missing_in_main; }\n");
-    rig_add_file(program, "lib/my part.h", "\nint part(void) { return missing_in_header; }\n");
+    rig_add_file(program, "lib/my part.h", "\nDEVICE int part(void) { return missing_in_header; }\n");
     const char *message = rig_compile_error(rig, program);
     assert_names_line(message, "src/broken.src", 4);
     assert_names_line(message, "lib/my part.h", 2);
@@ -76,7 +69,7 @@ static void test_error_names_the_users_file_and_line(Rig *rig)
 static void test_undefined_function_is_a_compile_error(Rig *rig)
 {
     QnProgram *program =
-        rig_program(rig, "int nowhere(int);\nKERNEL void k(GLOBAL int *x) { *x = nowhere(*x); }\n");
+        rig_program(rig, "DEVICE int nowhere(int);\nKERNEL void k(GLOBAL int *x) { *x = nowhere(*x); }\n");
     assert_contains(rig_compile_error(rig, program), "nowhere");
 }
 
@@ -98,7 +91,7 @@ static void test_modules_with_the_same_names_stay_apart(Rig *rig)
             rig, rig_program(
                      rig, qn_arena_printf(rig->arena, "KERNEL void k(GLOBAL int *x) { *x = %d; }", 40 + i)));
     for (int i = 0; i < 3; i++)
-        g_assert_cmpint(result_of(rig, loaded[i], "k"), ==, 40 + i);
+        g_assert_cmpint(rig_result_of(rig, loaded[i], "k"), ==, 40 + i);
 }
 
 static const char typed_source[] =
@@ -108,7 +101,7 @@ static const char typed_source[] =
     "typedef struct { char tag; float weight; long id; } item;\n"
     "enum side { LEFT = -1, RIGHT = 1 };\n"
     "KERNEL void typed(scalar a, count n, enum side s, item one, GLOBAL const real *in,\n"
-    "                  GLOBAL long *restrict out, GLOBAL item *items, GLOBAL void *raw) {}\n"
+    "                  GLOBAL long *RESTRICT out, GLOBAL item *items, GLOBAL void *raw) {}\n"
     "KERNEL void bare(void) {}\n";
 
 static void test_signatures_see_through_typedefs(Rig *rig)

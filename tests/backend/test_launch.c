@@ -34,14 +34,28 @@ static const char source[] =
     "KERNEL void greet(int n) { printf(\"hello %d\\n\", n); }\n";
 
 static const char grid_source[] =
-    "__kernel void where(__global int *out)\n"
-    "{ int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);\n"
+    "#ifdef __OPENCL_VERSION__\n"
+    "#define SCRATCH_PARAMETER , __local int *scratch\n"
+    "#define X(what) get_##what(0)\n"
+    "#define GLOBAL_ID(dim, axis) get_global_id(dim)\n"
+    "#define __syncthreads() barrier(CLK_LOCAL_MEM_FENCE)\n"
+    "#else\n"
+    "#define SCRATCH_PARAMETER\n"
+    "extern __shared__ int scratch[];\n"
+    "#define X(what) what.x\n"
+    "#define local_id threadIdx\n"
+    "#define local_size blockDim\n"
+    "#define group_id blockIdx\n"
+    "#define GLOBAL_ID(dim, axis) (blockIdx.axis * blockDim.axis + threadIdx.axis)\n"
+    "#endif\n"
+    "KERNEL void where(GLOBAL int *out)\n"
+    "{ int x = GLOBAL_ID(0, x), y = GLOBAL_ID(1, y), z = GLOBAL_ID(2, z);\n"
     "  out[(z * 8 + y) * 16 + x] += 1 + x + 100 * y + 10000 * z; }\n"
-    "__kernel void group_sums(__global int *out, __local int *scratch)\n"
-    "{ scratch[get_local_id(0)] = get_global_id(0);\n"
-    "  barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "  if (get_local_id(0) == 0)\n"
-    "      for (int i = 0; i < get_local_size(0); i++) out[get_group_id(0)] += scratch[i]; }\n";
+    "KERNEL void group_sums(GLOBAL int *out SCRATCH_PARAMETER)\n"
+    "{ scratch[X(local_id)] = GLOBAL_ID(0, x);\n"
+    "  __syncthreads();\n"
+    "  if (X(local_id) == 0)\n"
+    "      for (int i = 0; i < X(local_size); i++) out[X(group_id)] += scratch[i]; }\n";
 
 static void test_each_integer_type_and_float_arrive(Rig *rig)
 {
@@ -228,20 +242,32 @@ static void test_grid_covers_each_item_once(Rig *rig)
     if (!needs_grid(rig))
         return;
     int32_t expected[4][8][16] = {0};
-    for (int z = 1; z < 4; z++)
-        for (int y = 2; y < 8; y++)
-            for (int x = 3; x < 13; x++)
+    int shift = rig->language == QN_LANGUAGE_OPENCL; /* only it has offsets */
+    for (int z = shift; z < shift + 3; z++)
+        for (int y = 2 * shift; y < 2 * shift + 6; y++)
+            for (int x = 3 * shift; x < 3 * shift + 10; x++)
                 expected[z][y][x] = 1 + x + 100 * y + 10000 * z;
     QnKernel *kernel = rig_kernel(rig, rig_shared(rig, grid_source), "where");
     static const uint64_t locals[][3] = {{0, 0, 0}, {5, 2, 1}};
     for (size_t i = 0; i < G_N_ELEMENTS(locals); i++) {
         QnMemory *out = rig_memory(rig, NULL, sizeof expected);
-        QnLaunch launch = {
-            .n_dims = 3, .global = {10, 6, 3}, .offset = {3, 2, 1}, .arguments = ARGUMENTS(AT(out, 0))};
+        QnLaunch launch = {.n_dims = 3, .global = {10, 6, 3}, .arguments = ARGUMENTS(AT(out, 0))};
+        if (shift)
+            memcpy(launch.offset, (uint64_t[]){3, 2, 1}, sizeof launch.offset);
         memcpy(launch.local, locals[i], sizeof launch.local);
         MUST(rig->backend->queue_launch(rig->queue, kernel, &launch, NULL, &error));
         g_assert_cmpmem(rig_read(rig, out, sizeof expected), sizeof expected, expected, sizeof expected);
     }
+}
+
+/* OpenCL has it as a second argument, and CUDA as a part of the launch. */
+static void give_scratch(const Rig *rig, QnLaunch *launch, QnArgument *arguments, uint64_t size_bytes)
+{
+    launch->arguments = arguments;
+    if (rig->language == QN_LANGUAGE_OPENCL)
+        arguments[1].size_bytes = size_bytes;
+    else
+        launch->shared_bytes = size_bytes;
 }
 
 static void test_local_memory_is_shared_by_a_group(Rig *rig)
@@ -249,24 +275,16 @@ static void test_local_memory_is_shared_by_a_group(Rig *rig)
     if (!needs_grid(rig))
         return;
     Loaded *loaded = rig_shared(rig, grid_source);
-    g_assert_cmpint(rig_parameter(loaded, "group_sums", "scratch")->kind, ==, QN_PARAMETER_LOCAL);
+    if (rig->language == QN_LANGUAGE_OPENCL)
+        g_assert_cmpint(rig_parameter(loaded, "group_sums", "scratch")->kind, ==, QN_PARAMETER_LOCAL);
     const int32_t expected[] = {28, 28 + 64, 28 + 128};
     QnMemory *out = rig_memory(rig, NULL, sizeof expected);
-    QnLaunch launch = {.n_dims = 1,
-                       .global = {24, 1, 1},
-                       .local = {8, 1, 1},
-                       .arguments = ARGUMENTS(AT(out, 0), {.size_bytes = 8 * sizeof(int32_t)})};
+    QnLaunch launch = {.n_dims = 1, .global = {24, 1, 1}, .local = {8, 1, 1}};
+    QnArgument arguments[2] = {AT(out, 0)};
+    give_scratch(rig, &launch, arguments, 8 * sizeof(int32_t));
     MUST(
         rig->backend->queue_launch(rig->queue, rig_kernel(rig, loaded, "group_sums"), &launch, NULL, &error));
     g_assert_cmpmem(rig_read(rig, out, sizeof expected), sizeof expected, expected, sizeof expected);
-}
-
-static const char *refusal_of(Rig *rig, QnKernel *kernel, const QnLaunch *launch)
-{
-    g_autoptr(GError) error = NULL;
-    g_assert_false(rig->backend->queue_launch(rig->queue, kernel, launch, NULL, &error));
-    g_assert_error(error, QN_ERROR, QN_BAD_LAUNCH);
-    return qn_arena_text(rig->arena, error->message);
 }
 
 static void test_launch_beyond_a_limit_names_it(Rig *rig)
@@ -277,21 +295,22 @@ static void test_launch_beyond_a_limit_names_it(Rig *rig)
     QnArgument arguments[] = {AT(rig_memory(rig, NULL, 4), 0), {.size_bytes = 4}};
     uint64_t width = rig->info.max_work_item_sizes[0] + 1;
     QnLaunch launch = {.n_dims = 1, .global = {width, 1, 1}, .local = {width, 1, 1}, .arguments = arguments};
-    assert_contains(refusal_of(rig, kernel, &launch),
+    assert_contains(rig_refusal(rig, kernel, &launch),
                     qn_arena_printf(rig->arena, "%" G_GUINT64_FORMAT, width - 1));
 
     launch = (QnLaunch){
         .n_dims = 2, .global = {width - 1, 2, 1}, .local = {width - 1, 2, 1}, .arguments = arguments};
     if (2 * (width - 1) > rig->info.max_work_group_size)
-        refusal_of(rig, kernel, &launch);
+        rig_refusal(rig, kernel, &launch);
 
-    arguments[1].size_bytes = rig->info.local_memory_bytes + 4;
     launch = rig_single(rig, arguments);
-    assert_contains(refusal_of(rig, kernel, &launch),
+    give_scratch(rig, &launch, arguments, rig->info.local_memory_bytes + 4);
+    assert_contains(rig_refusal(rig, kernel, &launch),
                     qn_arena_printf(rig->arena, "%" G_GUINT64_FORMAT, rig->info.local_memory_bytes));
 
-    arguments[1].size_bytes = 4;
-    rig_call(rig, rig_shared(rig, grid_source), "group_sums", arguments);
+    give_scratch(rig, &launch, arguments, 4);
+    MUST(rig->backend->queue_launch(rig->queue, kernel, &launch, NULL, &error));
+    MUST(rig->backend->queue_finish(rig->queue, &error));
 }
 
 static void test_call_and_grid_are_not_interchangeable(Rig *rig)
@@ -300,7 +319,7 @@ static void test_call_and_grid_are_not_interchangeable(Rig *rig)
     QnLaunch launch = {.n_dims = rig_has_grid(rig) ? 0 : 1,
                        .global = {1, 1, 1},
                        .arguments = ARGUMENTS(AT(memory, 0), NUMBER(int32_t, 1))};
-    refusal_of(rig, rig_kernel(rig, rig_shared(rig, source), "shift"), &launch);
+    rig_refusal(rig, rig_kernel(rig, rig_shared(rig, source), "shift"), &launch);
     g_assert_cmpint(*(int32_t *)rig_read(rig, memory, sizeof(int32_t)), ==, 0);
 }
 

@@ -37,7 +37,10 @@ static void test_device_is_described_the_same_each_time(Rig *rig)
     g_assert_cmpstr(info->toolchain, !=, "");
     g_assert_cmpstr(info->toolchain, ==, rig->info.toolchain);
     g_assert_cmpstr(info->address, ==, info->kind == QN_KIND_CPU ? "cpu" : rig->info.address);
-    g_assert_cmpint(info->max_work_group_size > 0, ==, rig_has_grid(rig));
+    bool has_grids = false;
+    for (QnLanguage language = 0; language < QN_N_LANGUAGES; language++)
+        has_grids |= (info->languages >> language & 1) && qn_languages[language].has_grid;
+    g_assert_cmpint(info->max_work_group_size > 0, ==, has_grids);
 
     g_autoptr(GError) error = NULL;
     g_assert_null(rig->backend->device_open(infos->len, &error));

@@ -1,0 +1,116 @@
+#include "device.h"
+
+#include "future.h"
+#include "memory.h"
+#include "nvcc.h"
+
+static uint64_t attribute(CUdevice handle, CUdevice_attribute which)
+{
+    int value = 0;
+    cuDeviceGetAttribute(&value, which, handle);
+    return (uint64_t)value;
+}
+
+static int major_of(CUdevice handle)
+{
+    return (int)attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+}
+
+static int minor_of(CUdevice handle)
+{
+    return (int)attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+static bool describe(uint32_t index, QnArena *arena, QnDevice *device, GError **error)
+{
+    CUdevice handle;
+    char name[256];
+    size_t memory_bytes;
+    if (!qn_cu_check(cuDeviceGet(&handle, (int)index), "find the GPU", error) ||
+        !qn_cu_check(cuDeviceGetName(name, sizeof name, handle), "read the GPU's name", error) ||
+        !qn_cu_check(cuDeviceTotalMem(&memory_bytes, handle), "read the size of the GPU's memory", error))
+        return false;
+    device->handle = handle;
+    device->architecture = qn_nvcc_architecture(major_of(handle), minor_of(handle), arena);
+    device->info = (QnDeviceInfo){
+        .kind = QN_KIND_GPU,
+        .name = qn_arena_text(arena, name),
+        .address = qn_arena_printf(arena, "%04x:%02x:%02x.0",
+                                   (unsigned)attribute(handle, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                                   (unsigned)attribute(handle, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+                                   (unsigned)attribute(handle, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
+        .float64 = true,
+        .memory_bytes = memory_bytes,
+        .max_buffer_bytes = memory_bytes,
+        .max_work_group_size = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .local_memory_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+    };
+    for (int dim = 0; dim < 3; dim++) {
+        device->info.max_work_item_sizes[dim] = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dim);
+        device->max_grid_sizes[dim] = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + dim);
+    }
+    return true;
+}
+
+bool qn_cu_discover(QnArena *arena, GArray *infos, GError **error)
+{
+    CUresult status = cuInit(0);
+    if (status == CUDA_ERROR_NO_DEVICE)
+        return true;
+    int count;
+    const char *version;
+    if (!qn_cu_check(status, "start the CUDA driver", error) ||
+        !qn_cu_check(cuDeviceGetCount(&count), "count the GPUs", error) ||
+        !(version = qn_nvcc_version(arena, error)))
+        return false;
+    for (int i = 0; i < count; i++) {
+        QnDevice device;
+        if (!describe((uint32_t)i, arena, &device, error))
+            return false;
+        device.info.toolchain = qn_arena_printf(arena, "%s, %s", version, device.architecture);
+        if (qn_nvcc_knows(major_of(device.handle), minor_of(device.handle)))
+            device.info.languages = 1U << QN_LANGUAGE_CUDA;
+        g_array_append_val(infos, device.info);
+    }
+    return true;
+}
+
+QnDevice *qn_cu_device_open(uint32_t index, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnDevice *device = qn_arena_array(arena, QnDevice, 1);
+    if (!qn_cu_check(cuInit(0), "start the CUDA driver", error) || !describe(index, arena, device, error))
+        return NULL;
+    device->spare_laps = g_ptr_array_new_with_free_func(qn_cu_lap_free);
+    device->used_modules = g_ptr_array_new();
+    device->arena = g_steal_pointer(&arena);
+    return device;
+}
+
+bool qn_cu_device_enter(QnDevice *device, GError **error)
+{
+    if (device->stream)
+        return true;
+    CUcontext context;
+    if (!qn_cu_check(cuDevicePrimaryCtxRetain(&context, device->handle), "make a context on the GPU", error))
+        return false;
+    if (qn_cu_check(cuCtxSetCurrent(context), "use the GPU's context", error) &&
+        qn_cu_check(cuStreamCreate(&device->stream, CU_STREAM_NON_BLOCKING), "make a stream", error))
+        return true;
+    cuDevicePrimaryCtxRelease(device->handle);
+    return false;
+}
+
+void qn_cu_device_close(QnDevice *device)
+{
+    CUdevice handle = device->handle;
+    CUstream stream = device->stream;
+    qn_cu_memory_trim(device, 0);
+    g_ptr_array_unref(device->spare_laps);
+    g_ptr_array_unref(device->used_modules);
+    qn_arena_free(device->arena);
+    if (stream) {
+        cuStreamDestroy(stream);
+        cuDevicePrimaryCtxRelease(handle);
+    }
+}

@@ -1,0 +1,109 @@
+#include "shape.h"
+
+#include <inttypes.h>
+
+#define SIZES_FORMAT "[%" PRIu64 ", %" PRIu64 ", %" PRIu64 "]"
+#define SIZES(sizes) (sizes)[0], (sizes)[1], (sizes)[2]
+
+enum { WARP_THREADS = 32, USUAL_THREADS = 256 };
+
+/* The largest multiple of `step` up to `limit` that divides `size`, or 0. */
+static uint64_t largest_divisor(uint64_t size, uint64_t limit, uint64_t step)
+{
+    uint64_t divisor = limit / step * step;
+    while (divisor > 0 && size % divisor != 0)
+        divisor -= step;
+    return divisor;
+}
+
+/* The smallest block size that divides `size` into few enough blocks, or 1 if there is none. */
+static uint64_t least_needed(uint64_t size, uint64_t max_blocks, uint64_t limit)
+{
+    for (uint64_t divisor = 1; divisor <= limit; divisor++)
+        if (size % divisor == 0 && size / divisor <= max_blocks)
+            return divisor;
+    return 1;
+}
+
+/* Each dimension first gets what the limits on a grid demand. What is left of a usual block goes to x, in
+ * whole warps if it can, since neighbours there are neighbours in memory, and then to y and z. */
+static void choose_block(const QnKernel *kernel, const uint64_t global[3], uint64_t block[3])
+{
+    const QnDevice *device = kernel->device;
+    for (int dim = 0; dim < 3; dim++)
+        block[dim] =
+            least_needed(global[dim], device->max_grid_sizes[dim], device->info.max_work_item_sizes[dim]);
+    for (int dim = 0; dim < 3; dim++) {
+        uint64_t others = block[0] * block[1] * block[2] / block[dim];
+        uint64_t limit =
+            MIN(MIN(USUAL_THREADS, kernel->max_threads) / others, device->info.max_work_item_sizes[dim]);
+        uint64_t size = dim == 0 ? largest_divisor(global[dim], limit, WARP_THREADS) : 0;
+        size = size ? size : largest_divisor(global[dim], limit, 1);
+        block[dim] = MAX(block[dim], size);
+    }
+}
+
+static bool check_block(const QnKernel *kernel, const uint64_t block[3], GError **error)
+{
+    const QnDeviceInfo *info = &kernel->device->info;
+    for (int dim = 0; dim < 3; dim++)
+        if (block[dim] > info->max_work_item_sizes[dim])
+            return qn_fail(error, QN_BAD_LAUNCH,
+                           "the block has %" PRIu64
+                           " threads along %c, and max_work_item_sizes allows %" PRIu64 " there on %s",
+                           block[dim], "xyz"[dim], info -> max_work_item_sizes[dim], info -> name);
+    uint64_t n_threads = block[0] * block[1] * block[2];
+    if (n_threads > info->max_work_group_size)
+        return qn_fail(error, QN_BAD_LAUNCH,
+                       "a block of " SIZES_FORMAT " has %" PRIu64
+                       " threads, and max_work_group_size is %" PRIu64 " on %s",
+                       SIZES(block), n_threads, info->max_work_group_size, info->name);
+    return n_threads <= kernel->max_threads ||
+           qn_fail(error, QN_BAD_LAUNCH,
+                   "a block of " SIZES_FORMAT " has %" PRIu64
+                   " threads, and the registers or __launch_bounds__ of "
+                   "%s allow %" PRIu64 " on %s",
+                   SIZES(block), n_threads, kernel->signature->name, kernel->max_threads, info->name);
+}
+
+static bool check_shared(const QnKernel *kernel, uint64_t dynamic_bytes, GError **error)
+{
+    const QnDeviceInfo *info = &kernel->device->info;
+    return dynamic_bytes <= info->local_memory_bytes - kernel->static_shared_bytes ||
+           qn_fail(error, QN_BAD_LAUNCH,
+                   "shared_bytes is %" PRIu64 " and %s has %" PRIu64 " bytes of static shared memory, but "
+                   "a block may have %" PRIu64 " in all on %s",
+                   dynamic_bytes, kernel->signature->name, kernel->static_shared_bytes,
+                   info->local_memory_bytes, info->name);
+}
+
+bool qn_cu_shape_of(QnKernel *kernel, const QnLaunch *launch, QnCuShape *shape, GError **error)
+{
+    if (launch->n_dims == 0)
+        return qn_fail(error, QN_BAD_LAUNCH, "%s is a CUDA kernel, and needs \"grid\" or \"global\"",
+                       kernel->signature->name);
+    uint64_t global[3] = {1, 1, 1}, given[3] = {1, 1, 1};
+    for (uint32_t dim = 0; dim < launch->n_dims; dim++) {
+        global[dim] = launch->global[dim];
+        given[dim] = launch->local[dim];
+    }
+    if (!given[0] && memcmp(kernel->chosen_for, global, sizeof global) != 0) {
+        choose_block(kernel, global, kernel->chosen_block);
+        memcpy(kernel->chosen_for, global, sizeof global);
+    }
+    const uint64_t *block = given[0] ? given : kernel->chosen_block;
+    if (!check_block(kernel, block, error) || !check_shared(kernel, launch->shared_bytes, error))
+        return false;
+    for (int dim = 0; dim < 3; dim++) {
+        uint64_t n_blocks = global[dim] / block[dim];
+        if (n_blocks > kernel->device->max_grid_sizes[dim])
+            return qn_fail(error, QN_BAD_LAUNCH,
+                           "the grid has %" PRIu64 " blocks along %c, and %s allows %" PRIu64 " there",
+                           n_blocks, "xyz"[dim], kernel -> device -> info.name,
+                           kernel->device->max_grid_sizes[dim]);
+        shape->grid[dim] = (unsigned)n_blocks;
+        shape->block[dim] = (unsigned)block[dim];
+    }
+    shape->shared_bytes = (unsigned)launch->shared_bytes;
+    return true;
+}
