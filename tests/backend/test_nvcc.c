@@ -158,6 +158,23 @@ static void test_mains_are_linked_and_each_is_searched(Rig *rig)
     g_assert_true(image_of(rig, compiled).uses_heap);
 }
 
+static void test_what_plain_nvcc_would_refuse_is_tried_another_way(Rig *rig)
+{
+    static const char *const sources[] = {
+        "texture<float, 2> image;\n"
+        "__global__ void sample(float *x) { *x = tex2D(image, 1, 2); }\n"
+        "KERNEL void k(int *x) { *x = 1; }\n"
+        "int main() { image.normalized = 1; cudaBindTexture(NULL, image, NULL, 4); }\n",
+
+        "__global__ void child() {}\nKERNEL void k(int *x) { child<<<1, 1>>>(); }\n",
+
+        "__device__ void impossible();\n__device__ void check(bool is_odd) { if (is_odd) impossible(); }\n"
+        "static KERNEL void k(int *x) { check(false); }\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        assert_in_cubin(rig, rig_compile(rig, rig_program(rig, sources[i])), "k", "_Z1kPi");
+}
+
 static void test_errors_are_in_the_users_terms(Rig *rig)
 {
     QnProgram *program = program_naming(rig, NULL, NAMES("narrow<double>"));
@@ -189,8 +206,11 @@ static void run_case(const void *test)
 int main(int argc, char **argv)
 {
     static const Case cases[] = {
-        CASE(test_names_are_resolved_or_explained),    CASE(test_parameters_and_variables_are_the_devices),
-        CASE(test_old_host_code_and_odd_text_compile), CASE(test_mains_are_linked_and_each_is_searched),
+        CASE(test_names_are_resolved_or_explained),
+        CASE(test_parameters_and_variables_are_the_devices),
+        CASE(test_old_host_code_and_odd_text_compile),
+        CASE(test_mains_are_linked_and_each_is_searched),
+        CASE(test_what_plain_nvcc_would_refuse_is_tried_another_way),
         CASE(test_errors_are_in_the_users_terms),
     };
     g_test_init(&argc, &argv, NULL);

@@ -228,6 +228,27 @@ def test_a_grid_can_synchronise(gateway, gpu):
     assert (data(result, "y"), data(result, "n")) == (list(range(511, -1, -1)), [3_200_000])
 
 
+def test_a_kernel_can_launch_another(gateway, gpu):
+    source = """__global__ void child(int *x) { x[threadIdx.x] = threadIdx.x + 1; }
+    __global__ void parent(int *x) { child<<<1, 3>>>(x); }"""
+    sent = job(gpu, [{"kernel": "parent", "args": ["x"], **ONE}], "x", source, x=zeros("int32", 4))
+    assert [data(gateway.run(sent), "x") for _ in range(2)] == [[1, 2, 3, 0]] * 2
+
+
+def test_only_kernels_that_use_a_texture_reference_fail(gateway, gpu):
+    source = """texture<int> table;
+    __global__ void look_up(int *x) { *x = tex1Dfetch(table, 0); }
+    __global__ void plain(int *x) { *x = 7; }"""
+    jobs = {
+        name: job(gpu, [{"kernel": name, "args": ["x"], **ONE}], "x", source, x=zeros("int32", 1))
+        for name in ("look_up", "plain")
+    }
+    result = gateway.finish(jobs["look_up"])
+    assert_failed(result, "kernel_fault", "/steps/0", "assertion")
+    assert "my src/k.cu:2: look_up" in result["log"] and "CUDA 12 removed" in result["log"]
+    assert data(gateway.run(jobs["plain"]), "x") == [7]
+
+
 def test_the_client_sends_mains_with_their_includes(gateway, gpu, tmp_path):
     files = {
         "app/first.cu": '#include "kernel.cuh"\n#include <shared.cuh>\nint main() {}\n',

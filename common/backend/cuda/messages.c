@@ -17,7 +17,6 @@ static const struct {
     {"^Remark: The warnings can be suppressed .*\\n", ""},
     {"'[^'\\n]*tmpxft_[\\w-]*_(main-\\d+)\\.o'", "'\\1.cubin'"},
     {"cudaDevicePropWithRemoved", "cudaDeviceProp"},
-    {"error: texture is not a template$", "\\0 (CUDA 12 removed texture references)"},
 };
 
 char *qn_cu_error_at(const GString *output, const char *file, uint32_t line)

@@ -70,6 +70,13 @@ static bool drop_names(QnCuBuild *build, const GString *output, bool *wanted)
     return has_dropped;
 }
 
+static bool turn_on(bool *setting, bool is_needed)
+{
+    bool is_new = is_needed && !*setting;
+    *setting |= is_needed;
+    return is_new;
+}
+
 static bool write_file(const QnCuBuild *build, const char *extension, char *text, GError **error)
 {
     g_autofree char *path = g_strdup_printf("%s/%s.%s", build->root, build->stem, extension);
@@ -80,11 +87,13 @@ static bool write_file(const QnCuBuild *build, const char *extension, char *text
     return ok;
 }
 
+/* Tries again for as long as a failure is one that we can do something about. */
 static bool compile(QnCuBuild *build, uint32_t main_index, bool *wanted, GError **error)
 {
     g_autofree char *cubin = g_strdup_printf(QN_CU_MAIN_CUBIN, main_index);
-    for (;;) {
-        if (!write_file(build, "cu", qn_cu_wrapper(build->program, main_index, wanted), error))
+    for (bool has_texture_references = false;;) {
+        if (!write_file(build, "cu",
+                        qn_cu_wrapper(build->program, main_index, wanted, has_texture_references), error))
             return false;
         g_auto(Pass) optimised = pass_for(build, cubin, false);
         g_auto(Pass) debug = pass_for(build, DEBUG_CUBIN, true);
@@ -93,9 +102,15 @@ static bool compile(QnCuBuild *build, uint32_t main_index, bool *wanted, GError 
         g_thread_join(beside);
 
         Pass *telling = debug.error && !optimised.error ? &debug : &optimised;
-        if (telling->error && drop_names(build, telling->toolchain.output, wanted))
+        const GString *output = telling->toolchain.output;
+        /* Kernels that launch kernels must be linked. And what is never linked may refer to functions, or
+         * exceed limits, in code that only the optimiser removes. */
+        bool needs_linking = telling == &debug || strstr(output->str, "requires separate compilation mode");
+        if (telling->error &&
+            (turn_on(&has_texture_references, strstr(output->str, "error: texture is not a template")) ||
+             drop_names(build, output, wanted) || turn_on(&build->is_relocatable, needs_linking)))
             continue;
-        g_string_append(build->output, telling->toolchain.output->str);
+        g_string_append(build->output, output->str);
         if (!telling->error)
             return true;
         g_propagate_error(error, g_steal_pointer(&telling->error));

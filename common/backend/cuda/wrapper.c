@@ -26,6 +26,30 @@ static const char removed_from_toolkits[] =
     "#define cudaDeviceProp cudaDevicePropWithRemoved\n"
     "#endif\n";
 
+/* Enough for the file's other kernels to run. Only on demand, as `texture` is a common name for a variable.
+ */
+static const char texture_references[] =
+    "template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct texture {\n"
+    "    int normalized;\n"
+    "    cudaTextureFilterMode filterMode;\n"
+    "    cudaTextureAddressMode addressMode[3];\n"
+    "    cudaChannelFormatDesc channelDesc;\n"
+    "    static __device__ T fetch(const char *file, int line, const char *function) {\n"
+    "        __assert_fail(\"no texture reference is used, as CUDA 12 removed them\", file, line, "
+    "function);\n"
+    "        return T();\n"
+    "    }\n"
+    "};\n"
+    "template <class... Any> cudaError_t cudaBindTexture(const Any &...);\n"
+    "template <class... Any> cudaError_t cudaBindTexture2D(const Any &...);\n"
+    "template <class... Any> cudaError_t cudaBindTextureToArray(const Any &...);\n"
+    "template <class... Any> cudaError_t cudaUnbindTexture(const Any &...);\n"
+    "#define tex1Dfetch(reference, ...) decltype(reference)::fetch(__FILE__, __LINE__, __func__)\n"
+    "#define tex1D(...) tex1Dfetch(__VA_ARGS__)\n"
+    "#define tex2D(...) tex1Dfetch(__VA_ARGS__)\n"
+    "#define tex3D(...) tex1Dfetch(__VA_ARGS__)\n"
+    "#pragma nv_diag_suppress declared_but_not_referenced, set_but_not_used\n";
+
 static void append_pointer(GString *text, const char *name, uint32_t index)
 {
     g_autofree char *base = g_strndup(name, strcspn(name, "<"));
@@ -44,9 +68,12 @@ static void append_pointer(GString *text, const char *name, uint32_t index)
                            index + 1, index, name);
 }
 
-char *qn_cu_wrapper(const QnProgram *program, uint32_t main_index, const bool *wanted)
+char *qn_cu_wrapper(const QnProgram *program, uint32_t main_index, const bool *wanted,
+                    bool has_texture_references)
 {
     GString *text = g_string_new(removed_from_toolkits);
+    if (has_texture_references)
+        g_string_append(text, texture_references);
     /* nvcc derives the linkage names of what is private to a file from its first external definition. */
     g_string_append_printf(text, "void quern_main_%u() {}\n", main_index);
     /* Here they come after the toolkit's header, which a macro named T or N would break. */

@@ -18,7 +18,8 @@
  * messages and failed assertions are the user's. */
 
 /* `wanted` has a flag for each of the program's kernels. The caller frees the text. */
-char *qn_cu_wrapper(const QnProgram *program, uint32_t main_index, const bool *wanted);
+char *qn_cu_wrapper(const QnProgram *program, uint32_t main_index, const bool *wanted,
+                    bool has_texture_references);
 
 /* The options that find the program's headers, as a file for GCC to read. The caller frees the text. */
 char *qn_cu_include_options(const QnProgram *program);
