@@ -1,17 +1,19 @@
 pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(quern-common SHARED
   arena.c error.c folder.c service.c suggest.c
-  array/array.c array/array_json.c array/blob.c array/dtype.c array/npy.c array/number.c array/random.c
+  array/array.c array/array_json.c array/blob.c array/checksum.c array/dtype.c
+  array/guarded.c array/npy.c array/number.c array/random.c
   backend/artifact.c backend/backend.c
   blas/call.c blas/library.c blas/routine.c
   job/expr_eval.c job/expr_parse.c job/foresee.c job/job.c job/job_code.c job/parse.c job/parse_buffer.c
   job/parse_field.c job/parse_json.c job/parse_kernel.c job/parse_names.c job/parse_option.c
   job/parse_program.c job/parse_step.c job/program.c job/resolve.c
-  job/parse_blas.c job/resolve_blas.c job/writes.c
+  job/parse_blas.c job/resolve_blas.c job/writes.c job/footprint.c job/parse_reference.c
   wire/channel.c wire/codec.c wire/message.c wire/peer.c)
 target_include_directories(quern-common PUBLIC .)
-target_link_libraries(quern-common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(quern-common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE PkgConfig::XXHASH ${CMAKE_DL_LIBS})
 # Random arrays must be the same on every machine, so no fused multiply-add may creep in.
 set_source_files_properties(array/random.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 install(TARGETS quern-common LIBRARY DESTINATION lib/quern)
@@ -31,5 +33,6 @@ endfunction()
 add_subdirectory(blas)
 add_subdirectory(backend/toolchain)
 add_subdirectory(backend/host)
+add_subdirectory(backend/offload)
 add_subdirectory(backend/opencl)
 add_subdirectory(backend/cuda)

@@ -28,6 +28,7 @@ static const struct {
     [QN_KERNEL_FAULT] = {"kernel_fault", 422},
     [QN_TIMEOUT] = {"timeout", 422},
     [QN_NODE_LOST] = {"node_lost", 503},
+    [QN_INPUT_FAILED] = {"input_failed", 422},
     [QN_UNSUPPORTED] = {"unsupported", 422},
     [QN_NO_SPACE] = {"no_space", 507},
     [QN_INTERNAL] = {"internal", 500},

@@ -29,6 +29,7 @@ typedef enum {
     QN_KERNEL_FAULT,
     QN_TIMEOUT,
     QN_NODE_LOST,
+    QN_INPUT_FAILED,
     QN_UNSUPPORTED,
     /* Either. */
     QN_NO_SPACE,

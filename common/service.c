@@ -3,6 +3,7 @@
 #include "array/blob.h"
 
 #include <locale.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -62,4 +63,20 @@ int qn_service_fail(const GError *error)
 {
     g_message("%s", error->message);
     return 1;
+}
+
+bool qn_service_read_size(const char *flag, const char *text, uint64_t *size_bytes, GError **error)
+{
+    static const char units[] = "KMGT";
+    if (!text)
+        return true;
+    char *unit;
+    double size = g_ascii_strtod(text, &unit);
+    const char *power = *unit ? strchr(units, g_ascii_toupper(*unit)) : NULL;
+    size = ldexp(size, power ? 10 * (int)(power - units + 1) : 0);
+    if (!g_regex_match_simple("^[0-9.]+([KMGT]i?)?B?$", text, G_REGEX_CASELESS, 0) || *unit == '.' ||
+        size < 1 || size > 0x1p60)
+        return qn_fail(error, QN_BAD_REQUEST, "--%s takes a size such as 512M or 2G, not \"%s\"", flag, text);
+    *size_bytes = (uint64_t)size;
+    return true;
 }

@@ -3,6 +3,8 @@
 
 #include "error.h"
 
+#include <stdint.h>
+
 /* Reads the command line against `entries`, answers --help and --version, and exits with status 2 on a
  * mistake. Log messages then go to standard error, one line each; SIGPIPE and SIGXFSZ are ignored; and the
  * limit on descriptors is as high as it may be. */
@@ -14,3 +16,7 @@ void qn_service_attach(GSource *source, GPollFD *poll);
 
 /* Says why the process cannot go on. Returns its exit status. */
 int qn_service_fail(const GError *error);
+
+/* Reads a flag's value such as 512M or 1.5GiB, in powers of 1024. Leaves the result alone if `text` is NULL.
+ */
+bool qn_service_read_size(const char *flag, const char *text, uint64_t *size_bytes, GError **error);

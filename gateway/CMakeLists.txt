@@ -1,5 +1,6 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 
 add_library(quern-scheduler STATIC scheduler/demand.c scheduler/placer.c)
 target_include_directories(quern-scheduler PUBLIC .)
@@ -7,14 +8,17 @@ target_link_libraries(quern-scheduler PUBLIC quern-common)
 
 add_executable(quern-gateway
   background.c config.c main.c
-  cluster/cluster.c cluster/complaint.c cluster/door.c cluster/group.c cluster/hosts.c cluster/launch.c
+  cluster/cluster.c cluster/complaint.c cluster/door.c cluster/fit.c
+  cluster/group.c cluster/hosts.c cluster/launch.c
   cluster/mpirun.c cluster/node.c cluster/roster.c cluster/scratch.c
+  datasets/catalog.c datasets/pins.c
+  http/dataset_routes.c http/dataset_upload.c http/pin_routes.c
   http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
   http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
   jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/json_text.c jobs/order.c
-  jobs/record.c jobs/submission.c
-  store/database.c store/files.c store/reserve.c store/store.c)
-target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE)
+  jobs/record.c jobs/submission.c jobs/binder.c jobs/url.c
+  store/database.c store/files.c store/reserve.c store/rows.c store/store.c store/versions.c)
+target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE PkgConfig::CURL)
 
 add_executable(quern-link link/main.c)
 target_link_libraries(quern-link PRIVATE quern-transport)

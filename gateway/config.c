@@ -1,10 +1,27 @@
 #include "config.h"
 
 #include "service.h"
+#include "wire/worker.h"
 
 #include <string.h>
 
-enum { LISTEN, DATA, NODES, HOSTS, HOSTFILE, GROUP_SIZE, SSH_OPTIONS, NODE_PROGRAM, TOKEN_FILE, N_FLAGS };
+enum {
+    LISTEN,
+    DATA,
+    NODES,
+    HOSTS,
+    HOSTFILE,
+    GROUP_SIZE,
+    SSH_OPTIONS,
+    NODE_PROGRAM,
+    NODE_MEMORY,
+    COPROCESSORS,
+    COPROCESSOR_MEMORY,
+    TOKEN_FILE,
+    ALLOW_URL,
+    MAX_URL_SIZE,
+    N_FLAGS
+};
 enum { MAX_LOCAL_NODES = 1024, MAX_GROUP_SIZE = 1024 };
 
 static const struct {
@@ -18,25 +35,33 @@ static const struct {
     [GROUP_SIZE] = {"group-size", "K", "Nodes under one mpirun, which are lost together (1)"},
     [SSH_OPTIONS] = {"ssh-options", "TEXT", "Passed to ssh, such as \"-p 2222 -i KEY\""},
     [NODE_PROGRAM] = {"node-program", "PATH", "Where quern-node is on the hosts (where it is here)"},
+    [NODE_MEMORY] = {"node-memory", "SIZE", "What each node may use for arrays (its machine's memory)"},
+    [COPROCESSORS] = {"coprocessors", "N", "Offload devices on each node (0)"},
+    [COPROCESSOR_MEMORY] = {"coprocessor-memory", "SIZE", "The memory of each (1G)"},
     [TOKEN_FILE] = {"token-file", "FILE", "Holds the bearer token, which any address but loopback needs"},
+    [ALLOW_URL] = {"allow-url", "PREFIX", "Lets buffers be fetched from under this URL; may be repeated"},
+    [MAX_URL_SIZE] = {"max-url-size", "SIZE", "The most that one of them may hold (16G)"},
 };
 
-/* Each is NULL unless its flag or its variable is set. */
+/* Each is NULL unless its flag or its variable is set. A flag that may be repeated gives a list with spaces.
+ */
 static void read_flags(char **argv, QnArena *arena, const char *values[N_FLAGS])
 {
-    char *given[N_FLAGS] = {0};
+    char **given[N_FLAGS] = {0};
     GOptionEntry entries[N_FLAGS + 1] = {0};
     for (int i = 0; i < N_FLAGS; i++)
         entries[i] = (GOptionEntry){
-            flags[i].name, 0, 0, G_OPTION_ARG_FILENAME, &given[i], flags[i].help, flags[i].placeholder};
+            flags[i].name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given[i], flags[i].help, flags[i].placeholder};
     qn_service_start(argv, "Runs the Quern service. Each flag is also a variable: --data is QUERN_DATA.",
                      entries);
 
     for (int i = 0; i < N_FLAGS; i++) {
         g_autofree char *variable = g_ascii_strup(qn_arena_printf(arena, "QUERN_%s", flags[i].name), -1);
-        const char *value = given[i] ? given[i] : g_getenv(g_strdelimit(variable, "-", '_'));
+        g_autofree char *words =
+            given[i] ? g_strjoinv(" ", given[i] + (i == ALLOW_URL ? 0 : g_strv_length(given[i]) - 1)) : NULL;
+        const char *value = words ? words : g_getenv(g_strdelimit(variable, "-", '_'));
         values[i] = value && *value ? qn_arena_text(arena, value) : NULL;
-        g_free(given[i]);
+        g_strfreev(given[i]);
     }
 }
 
@@ -49,6 +74,11 @@ static bool read_count(const char *const values[N_FLAGS], int flag, uint32_t low
                        flags[flag].name, low, high, values[flag]);
     *count = (uint32_t)value;
     return true;
+}
+
+static bool read_size(const char *const values[N_FLAGS], int flag, uint64_t *size_bytes, GError **error)
+{
+    return qn_service_read_size(flags[flag].name, values[flag], size_bytes, error);
 }
 
 static bool read_token(const char *path, QnArena *arena, const char **token, GError **error)
@@ -76,6 +106,9 @@ bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **erro
         .data_folder = qn_arena_own(arena, g_canonicalize_filename(data, NULL), g_free),
         .n_local_nodes = !values[HOSTS] && !values[HOSTFILE],
         .group_size = 1,
+        .max_url_bytes = (uint64_t)16 << 30,
+        .url_prefixes = qn_arena_own(arena, g_strsplit(values[ALLOW_URL] ? values[ALLOW_URL] : "", " ", -1),
+                                     (GDestroyNotify)g_strfreev),
         .hosts = values[HOSTS],
         .hostfile = values[HOSTFILE],
         .ssh_options = values[SSH_OPTIONS],
@@ -83,5 +116,9 @@ bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **erro
     };
     return read_count(values, NODES, 0, MAX_LOCAL_NODES, &config->n_local_nodes, error) &&
            read_count(values, GROUP_SIZE, 1, MAX_GROUP_SIZE, &config->group_size, error) &&
+           read_count(values, COPROCESSORS, 0, QN_MAX_COPROCESSORS, &config->n_coprocessors, error) &&
+           read_size(values, COPROCESSOR_MEMORY, &config->coprocessor_bytes, error) &&
+           read_size(values, NODE_MEMORY, &config->node_bytes, error) &&
+           read_size(values, MAX_URL_SIZE, &config->max_url_bytes, error) &&
            (!values[TOKEN_FILE] || read_token(values[TOKEN_FILE], arena, &config->token, error));
 }

@@ -2,6 +2,7 @@
  * the slow file work. */
 #include "config.h"
 #include "http/server.h"
+#include "jobs/url.h"
 #include "service.h"
 
 #include <glib-unix.h>
@@ -31,8 +32,11 @@ static bool serve(const QnConfig *config, GError **error)
 
     g_autoptr(QnStore) store = qn_store_open(config->data_folder, error);
     g_autoptr(QnCluster) cluster = store ? qn_cluster_new(config, error) : NULL;
-    g_autoptr(QnJobs) jobs = cluster ? qn_jobs_new(store, cluster, error) : NULL;
-    QnServer *server = jobs ? qn_server_start(config, &(QnServices){store, cluster, jobs}, error) : NULL;
+    g_autoptr(QnCatalog) catalog = cluster ? qn_catalog_open(store, cluster, error) : NULL;
+    g_autoptr(QnPins) pins = catalog ? qn_pins_open(store, cluster, catalog, error) : NULL;
+    g_autoptr(QnJobs) jobs = pins ? qn_jobs_new(config, store, cluster, catalog, error) : NULL;
+    QnServer *server =
+        jobs ? qn_server_start(config, &(QnServices){store, cluster, catalog, pins, jobs}, error) : NULL;
     if (!server)
         return false;
     qn_cluster_start(cluster, announce, server);
@@ -50,6 +54,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     g_autoptr(QnArena) arena = qn_arena_new();
     g_autoptr(GError) error = NULL;
     QnConfig config;
-    return qn_config_read(argv, arena, &config, &error) && serve(&config, &error) ? 0
-                                                                                  : qn_service_fail(error);
+    return qn_config_read(argv, arena, &config, &error) && qn_url_start(&config, &error) &&
+                   serve(&config, &error)
+               ? 0
+               : qn_service_fail(error);
 }

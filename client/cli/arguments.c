@@ -20,6 +20,9 @@ static void add_options(GOptionContext *context, unsigned takes, QnArguments *to
         {QN_TAKES_FILTERS, {"state", 0, 0, text, &to->state, "List only jobs in this state", "STATE"}},
         {QN_TAKES_FILTERS, {"limit", 0, 0, text, &to->limit, "List at most this many", "N"}},
         {QN_TAKES_FILTERS, {"cursor", 0, 0, text, &to->cursor, "Go on from an earlier list", "CURSOR"}},
+        {QN_TAKES_TYPE, {"dtype", 0, 0, text, &to->dtype, "Of raw bytes (uint8)", "DTYPE"}},
+        {QN_TAKES_TYPE, {"shape", 0, 0, text, &to->shape, "Of raw bytes", "2,3"}},
+        {QN_TAKES_TARGET, {"output", 'o', 0, text, &to->folder, "The same as FILE", "FILE"}},
         {0, {"json", 0, 0, flag, &to->json, "Print the service's JSON", NULL}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
@@ -34,10 +37,11 @@ static bool take_operand(const QnSyntax *syntax, char **rest, QnArguments *argum
     /* GLib leaves the separator in when a dash follows it. */
     if (g_strcmp0(*rest, "--") == 0)
         rest++;
-    if (syntax->operand) {
+    g_auto(GStrv) wanted = g_strsplit(syntax->operand ? syntax->operand : "", " ", 2);
+    for (int i = 0; wanted[i] && (*rest || wanted[i][0] != '['); i++) {
         if (!*rest || !**rest)
-            return qn_fail(error, QN_BAD_REQUEST, "%s is missing", syntax->operand);
-        arguments->operand = g_strdup(*rest++);
+            return qn_fail(error, QN_BAD_REQUEST, "%s is missing", wanted[i]);
+        *(i ? &arguments->file : &arguments->operand) = g_strdup(*rest++);
     }
     return !*rest || qn_fail(error, QN_BAD_REQUEST, "unexpected argument \"%s\"", *rest);
 }
@@ -63,6 +67,9 @@ bool qn_arguments_parse(const QnSyntax *syntax, char **words, QnArguments *argum
 void qn_arguments_clear(QnArguments *arguments)
 {
     g_free(arguments->operand);
+    g_free(arguments->file);
+    g_free(arguments->dtype);
+    g_free(arguments->shape);
     g_strfreev(arguments->inputs);
     g_strfreev(arguments->params);
     g_strfreev(arguments->files);

@@ -4,11 +4,11 @@
 #include "error.h"
 
 /* Groups of options. Every command takes --json and --help. */
-typedef enum { QN_TAKES_JOB = 1, QN_TAKES_OUTPUTS = 2, QN_TAKES_FILTERS = 4 } QnTakes;
+typedef enum { QN_TAKES_JOB = 1, QN_TAKES_OUTPUTS = 2, QN_TAKES_FILTERS = 4, QN_TAKES_TYPE = 8, QN_TAKES_TARGET = 16 } QnTakes;
 
 typedef struct {
     const char *name;
-    const char *operand; /* what help calls the one word that it needs, or NULL */
+    const char *operand; /* what help calls its one or two words, of which the second may be [OPTIONAL]; or NULL */
     unsigned takes;
     const char *summary;
     const char *example; /* of what follows the name */
@@ -16,7 +16,8 @@ typedef struct {
 
 /* Owns its texts. What was not given is NULL. */
 typedef struct {
-    char *operand;
+    char *operand, *file; /* the first word and the second */
+    char *dtype, *shape;
     gboolean json;
     char **inputs, **params, **files;
     char *folder;
@@ -24,7 +25,7 @@ typedef struct {
     char *state, *limit, *cursor;
 } QnArguments;
 
-/* `words` starts with the command's name. Given --help, prints the help and exits. */
+/* `words` starts with the last word of the command's name. Given --help, prints the help and exits. */
 bool qn_arguments_parse(const QnSyntax *syntax, char **words, QnArguments *arguments, GError **error);
 
 void qn_arguments_clear(QnArguments *arguments);

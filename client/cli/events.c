@@ -97,7 +97,7 @@ static bool wait_to_retry(Stream *stream, const GError *cause)
 
 QnDocument *qn_events_follow(QnService *service, const char *id, const QnListener *listener, GError **error)
 {
-    g_autofree char *route = qn_job_route(id, "/events");
+    g_autofree char *route = qn_route("/jobs/", id, "/events");
     Stream stream = {.listener = listener};
     for (;;) {
         g_autoptr(GError) cause = NULL;

@@ -1,5 +1,6 @@
 /* quern, the command-line client. */
 #include "commands/cluster.h"
+#include "commands/data.h"
 #include "commands/jobs.h"
 #include "commands/run.h"
 #include "interrupt.h"
@@ -26,6 +27,10 @@ static const struct Command {
     {{"cancel", "ID", 0, "Stop a job", "ID"}, qn_command_cancel},
     {{"nodes", NULL, 0, "List the cluster's nodes", "--json"}, qn_command_nodes},
     {{"devices", NULL, 0, "List the cluster's devices", "--json"}, qn_command_devices},
+    {{"data put", "NAME FILE", QN_TAKES_TYPE, "Store a .npy file or raw bytes as a dataset", "genome genome.npy"}, qn_command_data_put},
+    {{"data get", "NAME [FILE]", QN_TAKES_TARGET, "Fetch a dataset as .npy, .json or raw bytes", "genome genome.npy"}, qn_command_data_get},
+    {{"data ls", NULL, 0, "List the datasets", "--json"}, qn_command_data_ls},
+    {{"data rm", "NAME", 0, "Remove a dataset", "genome"}, qn_command_data_rm},
 };
 
 static void print_usage(FILE *stream)
@@ -34,12 +39,12 @@ static void print_usage(FILE *stream)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const QnSyntax *syntax = &commands[i].syntax;
         g_autofree char *call = g_strjoin(" ", syntax->name, syntax->operand, NULL);
-        fprintf(stream, "  %-17s%s\n", call, syntax->summary);
+        fprintf(stream, "  %-28s%s\n", call, syntax->summary);
     }
     fputs("\nEvery command takes --json and --help. `quern --version` prints the version.\n"
           "\nEnvironment:\n"
-          "  QUERN_URL        The gateway (default " QN_DEFAULT_URL ")\n"
-          "  QUERN_TOKEN      Its token, if it has one\n",
+          "  QUERN_URL                   The gateway (default " QN_DEFAULT_URL ")\n"
+          "  QUERN_TOKEN                 Its token, if it has one\n",
           stream);
 }
 
@@ -56,18 +61,29 @@ static const struct Command *find_command(const char *name, GError **error)
     return NULL;
 }
 
+/* Whether it is the first of two words that name a command. */
+static bool is_group(const char *word)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_has_prefix(commands[i].syntax.name, word) && commands[i].syntax.name[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
 static bool dispatch(char **words, QnArguments *arguments, GError **error)
 {
     if (g_str_equal(words[0], "--version")) {
         puts("quern " QN_VERSION);
         return true;
     }
-    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[0])) {
+    bool has_two_words = is_group(words[0]) && words[1];
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[has_two_words])) {
         print_usage(stdout);
         return true;
     }
-    const struct Command *command = find_command(words[0], error);
-    if (!command || !qn_arguments_parse(&command->syntax, words, arguments, error))
+    g_autofree char *name = g_strjoin(" ", words[0], has_two_words ? words[1] : NULL, NULL);
+    const struct Command *command = find_command(name, error);
+    if (!command || !qn_arguments_parse(&command->syntax, words + has_two_words, arguments, error))
         return false;
     g_autoptr(QnService) service = qn_service_new();
     return command->act(service, arguments, error);

@@ -4,6 +4,8 @@
 #include "problem.h"
 
 #include <curl/curl.h>
+#include <errno.h>
+#include <sys/stat.h>
 
 enum { CONNECT_TIMEOUT_S = 10, KEEPALIVE_S = 15, TRANSFER_BUFFER_BYTES = 512 * 1024 };
 
@@ -46,10 +48,18 @@ void qn_service_free(QnService *service)
     g_free(service);
 }
 
-char *qn_job_route(const char *id, const char *rest)
+char *qn_route(const char *start, const char *name, const char *rest)
 {
-    g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
-    return g_strconcat("/jobs/", escaped, rest, NULL);
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, FALSE);
+    return g_strconcat(start, escaped, rest, NULL);
+}
+
+void qn_route_add_query(GString *route, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_printf(route, "%c%s=", strchr(route->str, '?') ? '&' : '?', key);
+    g_string_append_uri_escaped(route, value, NULL, FALSE);
 }
 
 static long http_status(CURL *curl)
@@ -157,9 +167,41 @@ QnDocument *qn_service_ask(QnService *service, const char *route, GError **error
 
 QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error)
 {
-    g_autofree char *route = qn_job_route(id, "/cancel");
+    g_autofree char *route = qn_route("/jobs/", id, "/cancel");
     curl_easy_setopt(service->curl, CURLOPT_POSTFIELDS, "");
     return qn_service_ask(service, route, error);
+}
+
+bool qn_service_delete(QnService *service, const char *route, GError **error)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    curl_easy_setopt(service->curl, CURLOPT_CUSTOMREQUEST, "DELETE");
+    return perform(service, route, collect, body, error);
+}
+
+static size_t read_file(char *to, size_t one G_GNUC_UNUSED, size_t size_bytes, void *file)
+{
+    size_t n_read = fread(to, 1, size_bytes, file);
+    return ferror(file) ? CURL_READFUNC_ABORT : n_read;
+}
+
+QnDocument *qn_service_put_file(QnService *service, const char *route, const char *path, GError **error)
+{
+    struct stat status;
+    FILE *file = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
+    QnDocument *answer = NULL;
+    if (!file || fstat(fileno(file), &status) != 0 || S_ISDIR(status.st_mode)) {
+        qn_fail(error, QN_BAD_REQUEST, "cannot read %s: %s", path, g_strerror(file ? EISDIR : errno));
+    } else {
+        curl_easy_setopt(service->curl, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(service->curl, CURLOPT_READFUNCTION, read_file);
+        curl_easy_setopt(service->curl, CURLOPT_READDATA, file);
+        curl_easy_setopt(service->curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)(S_ISREG(status.st_mode) ? status.st_size : -1));
+        answer = qn_service_ask(service, route, error);
+    }
+    if (file)
+        (void)fclose(file);
+    return answer;
 }
 
 static curl_mimepart *add_part(curl_mime *form, const char *name)

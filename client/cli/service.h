@@ -12,12 +12,17 @@ QnService *qn_service_new(void);
 void qn_service_free(QnService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnService, qn_service_free)
 
-/* "/jobs/ID" and then `rest`. The caller frees it. */
-char *qn_job_route(const char *id, const char *rest);
+/* `name` is escaped. The caller frees it. */
+char *qn_route(const char *start, const char *name, const char *rest);
+/* Adds nothing if `value` is NULL. */
+void qn_route_add_query(GString *route, const char *key, const char *value);
 
 /* GET. */
 QnDocument *qn_service_ask(QnService *service, const char *route, GError **error);
 QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error);
+bool qn_service_delete(QnService *service, const char *route, GError **error);
+/* Streams the file, or standard input for "-", as the body. */
+QnDocument *qn_service_put_file(QnService *service, const char *route, const char *path, GError **error);
 
 /* `parts` maps the name of each further part to the file that it is streamed from. An interrupt stops
  * the upload; once all is sent the answer is awaited, so that the caller learns which job to cancel. */

@@ -57,6 +57,16 @@ QnBlob *qn_blob_new_temporary(const char *folder, GError **error)
     return blob;
 }
 
+QnBlob *qn_blob_new_read_only(QnBlob *shared, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", shared->fd);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        return qn_blob_from_fd(fd);
+    qn_fail_errno(error, "cannot open shared memory to read it");
+    return NULL;
+}
+
 QnBlob *qn_blob_ref(QnBlob *blob)
 {
     return g_atomic_rc_box_acquire(blob);
@@ -172,6 +182,15 @@ QnExtent qn_extent_hold(QnExtent extent, QnArena *arena)
     else
         extent.data = qn_arena_copy(arena, extent.data, extent.size_bytes);
     return extent;
+}
+
+QnBlob *qn_extent_share(const QnExtent *extent, GError **error)
+{
+    if (extent->blob)
+        return qn_blob_ref(extent->blob);
+    g_autoptr(QnBlob) blob = qn_blob_new_shared(extent->size_bytes, error);
+    return blob && qn_blob_write(blob, 0, extent->data, extent->size_bytes, error) ? g_steal_pointer(&blob)
+                                                                                   : NULL;
 }
 
 bool qn_spool_append(QnSpool *spool, const void *data, size_t size, GError **error)

@@ -19,6 +19,9 @@ QnBlob *qn_blob_new_temporary(const char *folder, GError **error);
 /* A file that exists. It is opened when it is first read. */
 QnBlob *qn_blob_from_path(const char *path);
 
+/* The same shared memory by a descriptor that cannot write to it. */
+QnBlob *qn_blob_new_read_only(QnBlob *shared, GError **error);
+
 QnBlob *qn_blob_ref(QnBlob *blob);
 void qn_blob_unref(QnBlob *blob);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBlob, qn_blob_unref)
@@ -50,6 +53,9 @@ bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t 
 QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes);
 /* The same bytes, for as long as `arena` lives. */
 QnExtent qn_extent_hold(QnExtent extent, QnArena *arena);
+
+/* Its blob if it has one, or else new shared memory that holds its bytes. */
+QnBlob *qn_extent_share(const QnExtent *extent, GError **error);
 
 /* Gathers bytes of unknown length: in memory up to QN_INLINE_BYTES, then in a temporary file. */
 typedef struct {

@@ -110,6 +110,10 @@ typedef struct {
     bool (*memory_address)(QnMemory *memory, uint64_t *address, GError **error);
     /* The driver's own name for it, for a QnNativeCall: a cl_mem, a CUdeviceptr, or a plain address. */
     void *(*memory_handle)(QnMemory *memory);
+    /* These two are for memory from memory_new, and NULL in the table of a backend that cannot do them. The
+     * first makes any later write fault. The second is as qn_fence_breach. */
+    void (*memory_protect)(QnMemory *memory);
+    const char *(*memory_breach)(const QnMemory *memory);
     /* Page-locked host memory, which copies reach at the bus's full speed, for as long as the device is open.
      * NULL in the table of a backend that has none. */
     void *(*memory_pinned)(QnDevice *device, uint64_t size_bytes, GError **error);

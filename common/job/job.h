@@ -16,16 +16,24 @@ enum {
     QN_MAX_ARGS = 256,
 };
 
-typedef enum { QN_SOURCE_FILL, QN_SOURCE_BYTES, QN_SOURCE_RANDOM, QN_N_SOURCES } QnSource;
+typedef enum { QN_SOURCE_FILL, QN_SOURCE_BYTES, QN_SOURCE_RANDOM, QN_SOURCE_BLOCK, QN_N_SOURCES } QnSource;
 
 typedef struct {
     const char *name;
     QnSource source;
-    /* Bytes of up to QN_INLINE_BYTES travel with the job. More are a blob, sent ahead of it. */
+    bool is_used;      /* by a step, an output or a save, for more than its shape; else it is never made */
+    bool is_read_only; /* a block's buffer is then the block itself, and otherwise a copy of it */
+    int64_t block;     /* the stored version that it starts as */
     QnArray array;
     uint8_t fill[QN_MAX_ELEMENT_BYTES];
     QnRandom random;
 } QnBuffer;
+
+/* Whether the node asks for its bytes. Otherwise any that it has travel within the job. */
+static inline bool qn_buffer_travels_apart(const QnBuffer *buffer)
+{
+    return buffer->is_used && (buffer->source == QN_SOURCE_BLOCK || buffer->array.bytes.blob);
+}
 
 /* A number whose imaginary half is usually left out. */
 typedef struct {
@@ -87,6 +95,14 @@ typedef struct {
     uint16_t *slots;
 } QnSlots;
 
+static inline bool qn_slots_contain(const QnSlots *slots, uint32_t slot)
+{
+    for (uint32_t i = 0; i < slots->count; i++)
+        if (slots->slots[i] == slot)
+            return true;
+    return false;
+}
+
 typedef struct {
     QnSlots variables;
     QnExpr *values;
@@ -143,15 +159,17 @@ typedef struct {
     QnBuffer *buffers;
     QnVariable *variables;
     QnSteps steps;
-    QnSlots outputs;
+    QnSlots outputs, saves;
 
     /* What only the gateway needs. */
     const QnProgram *program; /* NULL if there is none */
     const char *name;         /* NULL if there is none */
+    const char **save_names;  /* the datasets that `saves` become */
     QnSelector selector;
     uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;
     double timeout_s;
+    bool is_sketch; /* it has only its settings and its program */
 } QnJob;
 
 /* The part that a worker needs. Slots and expressions are not checked again: only the gateway writes jobs. */
@@ -164,10 +182,3 @@ QnScope qn_job_scope(const QnJob *job, QnArena *arena);
 /* Calls `visit` for each step, outer before inner, with its JSON Pointer. */
 typedef void (*QnStepVisitor)(const QnStep *step, const char *pointer, void *context);
 void qn_job_visit_steps(const QnJob *job, QnStepVisitor visit, void *context);
-
-/* False only if no step can change the buffer that is declared in that slot, under any name that swaps give
- * it. `const` is not trusted, so a kernel may write through any pointer. Each call walks all the steps. */
-bool qn_job_may_write(const QnJob *job, uint16_t slot);
-
-/* Whether the buffers fit a device with these limits; QN_OUT_OF_MEMORY, with the sizes, if not. */
-bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error);

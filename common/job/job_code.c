@@ -141,7 +141,15 @@ static void code_buffer(QnCodec *codec, QnBuffer *buffer)
 {
     qn_code_text(codec, &buffer->name);
     qn_code_below(codec, buffer->source, QN_N_SOURCES);
-    qn_code_array(codec, &buffer->array);
+    qn_code_below(codec, buffer->is_used, 2);
+    if (codec->out && (!buffer->is_used || buffer->source == QN_SOURCE_BLOCK))
+        qn_code_array(codec, &(QnArray){.dtype = buffer->array.dtype, .shape = buffer->array.shape});
+    else
+        qn_code_array(codec, &buffer->array);
+    if (buffer->source == QN_SOURCE_BLOCK) {
+        qn_code_below(codec, buffer->is_read_only, 2);
+        qn_code_plain(codec, buffer->block);
+    }
     if (buffer->source == QN_SOURCE_FILL)
         qn_code_plain(codec, buffer->fill);
     if (buffer->source == QN_SOURCE_RANDOM)
@@ -163,4 +171,5 @@ void qn_code_job(QnCodec *codec, void *value)
     qn_code_plain(codec, job->n_steps);
     code_steps(codec, &job->steps);
     code_slots(codec, &job->outputs);
+    code_slots(codec, &job->saves);
 }

@@ -5,18 +5,19 @@
 enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000, MAX_JOB_NAME_BYTES = 1024 };
 #define MAX_TIMEOUT_S 2e6 /* in milliseconds it must fit an int */
 
-static bool parse_selector(QnParser *parser, const json_t *json, QnSelector *selector, GError **error)
+bool qn_selector_parse(const json_t *json, QnArena *arena, QnSelector *selector, GError **error)
 {
+    QnParser *parser = &(QnParser){.arena = arena};
     *selector = (QnSelector){.kind = -1, .backend = -1, .emulated = -1};
     if (!json)
         return true;
     if (!qn_expect_keys(json, "a selector such as {\"kind\": \"gpu\"}",
                         QN_WORDS("kind", "backend", "node", "id", "name", "emulated"), error))
         return false;
-    const json_t *emulated = qn_member(json, "emulated");
-    if (emulated && !json_is_boolean(emulated))
-        return qn_invalid(error, "expected true or false") || qn_fail_at(error, "/emulated");
-    selector->emulated = emulated ? json_is_true(emulated) : -1;
+    bool is_emulated = false;
+    if (!qn_read_flag(json, "emulated", &is_emulated, error))
+        return false;
+    selector->emulated = qn_member(json, "emulated") ? is_emulated : -1;
     return qn_read_choice(json, "kind", qn_kind_names, &selector->kind, error) &&
            qn_read_choice(json, "backend", qn_backend_names, &selector->backend, error) &&
            qn_read_text(parser, json, "node", &selector->node, error) &&
@@ -53,14 +54,14 @@ static bool parse_settings(QnParser *parser, const json_t *json, GError **error)
     return qn_read_text(parser, json, "name", &job->name, error) &&
            read_integer(json, "priority", INT32_MIN, INT32_MAX, &job->priority, error) &&
            read_integer(json, "retries", 0, MAX_RETRIES, &job->retries, error) &&
-           (parse_selector(parser, qn_member(json, "device"), &job->selector, error) ||
+           (qn_selector_parse(qn_member(json, "device"), parser->arena, &job->selector, error) ||
             qn_fail_at(error, "/device"));
 }
 
 static bool parse_job(QnParser *parser, const json_t *json, GError **error)
 {
     if (!qn_expect_keys(json, "a job, which is an object",
-                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "device",
+                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "device",
                                  "priority", "timeout_s", "retries"),
                         error) ||
         !parse_settings(parser, json, error))
@@ -77,24 +78,30 @@ static bool parse_job(QnParser *parser, const json_t *json, GError **error)
         qn_list_source_names(parser, parsed);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
-    return program || outputs || qn_member(json, "steps") ||
-           qn_invalid(error, "the job does nothing: it needs \"steps\" or \"outputs\"");
+    return qn_parse_saves(parser, json, error) && qn_settle_read_only(parser->job, error) &&
+           (program || outputs || qn_member(json, "steps") || qn_member(json, "save") ||
+            qn_invalid(error, "the job does nothing: it needs \"steps\", \"outputs\" or \"save\""));
 }
 
-QnJob *qn_job_parse(const json_t *json, const QnUploads *uploads, const char *spool_folder, QnArena *arena,
-                    GError **error)
+QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *arena, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(QnVariable));
     QnJob *job = qn_arena_array(arena, QnJob, 1);
     QnParser parser = {.arena = arena,
                        .job = job,
-                       .uploads = uploads,
-                       .spool_folder = spool_folder,
+                       .uploads = &materials->uploads,
+                       .references = &materials->references,
+                       .spool_folder = materials->spool_folder,
                        .names = names,
                        .variables = variables};
-    if (!parse_job(&parser, json, error))
-        return NULL;
+    if (!parse_job(&parser, json, error)) {
+        if (!job->is_sketch)
+            return NULL;
+        g_clear_error(error);
+        job->n_buffers = 0;
+        return job;
+    }
     job->n_variables = variables->len;
     job->variables = qn_arena_copy(arena, variables->data, variables->len * sizeof(QnVariable));
     if (qn_job_foresee(job, NULL, error))
@@ -104,12 +111,9 @@ QnJob *qn_job_parse(const json_t *json, const QnUploads *uploads, const char *sp
     return NULL;
 }
 
-bool qn_job_uses_upload(const QnJob *job, const QnUpload *upload)
+bool qn_job_takes_upload(const json_t *json, const QnUpload *upload)
 {
-    if (qn_upload_is_program_file(upload))
-        return job->program;
-    for (uint32_t i = 0; i < job->n_buffers; i++)
-        if (g_str_equal(job->buffers[i].name, upload->name))
-            return true;
-    return false;
+    return json_is_object(qn_upload_is_program_file(upload)
+                              ? json_object_get(json, "program")
+                              : json_object_get(json_object_get(json, "buffers"), upload->name));
 }

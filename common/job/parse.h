@@ -23,11 +23,50 @@ typedef struct {
  * its line and column. */
 json_t *qn_json_load(QnBytes text, GError **error);
 
-/* The job lives in `arena`, and needs neither `json` nor `uploads` afterwards. Large arrays made from
- * JSON go to temporary files in `spool_folder`. */
-QnJob *qn_job_parse(const json_t *json, const QnUploads *uploads, const char *spool_folder, QnArena *arena,
-                    GError **error);
+typedef enum { QN_REFERENCE_DATASET, QN_REFERENCE_URL, QN_N_REFERENCE_KINDS } QnReferenceKind;
+
+/* A buffer whose contents the request does not hold. */
+typedef struct {
+    const char *buffer;
+    QnReferenceKind kind;
+    const char *target; /* the dataset's name, or the URL */
+
+    /* What has been found out about it. */
+    bool is_bound;
+    int64_t block;
+    QnArray array; /* of a URL, only the bytes: those of the whole file */
+} QnReference;
+
+typedef struct {
+    uint32_t count;
+    QnReference *items;
+} QnReferences;
+
+extern const char *const qn_reference_keys[QN_N_REFERENCE_KINDS];
+
+/* Lists a job's references, none of them bound yet, in `arena`. What is malformed is left for qn_job_parse.
+ */
+QnReferences qn_job_list_references(const json_t *json, QnArena *arena);
+
+typedef struct {
+    QnUploads uploads;
+    QnReferences references;
+    const char *spool_folder; /* for large arrays made from JSON, as temporary files */
+} QnMaterials;
+
+/* The job lives in `arena`, and needs neither `json` nor `materials` afterwards. With a reference that is not
+ * bound it cannot run, and must be parsed again later; if that leaves a shape unknown, it `is_sketch`. */
+QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *arena, GError **error);
+
+/* Reads a .npy file or raw bytes as a buffer's part is read. `array` starts with the dtype that was declared,
+ * if any, and with `has_shape` the shape. `what` names the file in messages. */
+bool qn_array_parse_file(QnExtent file, const char *what, bool has_shape, const char *spool_folder,
+                         QnArena *arena, QnArray *array, GError **error);
+/* Reads a selector such as a job's `device`, which may be NULL. */
+bool qn_selector_parse(const json_t *json, QnArena *arena, QnSelector *selector, GError **error);
+/* Datasets' names go into paths and headers as they are. The fault has the given code. */
+bool qn_check_stored_name(const char *name, QnCode code, GError **error);
 
 bool qn_upload_is_program_file(const QnUpload *upload);
-/* Whether the job took this part, as a program file or as a buffer. */
-bool qn_job_uses_upload(const QnJob *job, const QnUpload *upload);
+/* Whether the job takes this part, as a program file or as a buffer. */
+bool qn_job_takes_upload(const json_t *json, const QnUpload *upload);

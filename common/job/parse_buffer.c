@@ -76,8 +76,8 @@ static bool adopt(const Draft *draft, const QnArray *found, bool may_be_flat, GE
         may_be_flat && found->shape.n_dims == 1 && found->shape.dims[0] == qn_shape_count(&array->shape);
     if (draft->has_shape && !is_flat && !qn_shape_equal(&array->shape, &found->shape)) {
         g_autofree char *declared = qn_shape_format(&array->shape), *actual = qn_shape_format(&found->shape);
-        return qn_invalid(error, "the buffer's shape is declared as %s, and its contents have the shape %s",
-                          declared, actual);
+        return qn_invalid(error, "the shape is declared as %s, and the contents have the shape %s", declared,
+                          actual);
     }
     array->shape = draft->has_shape ? array->shape : found->shape;
     array->bytes = found->bytes;
@@ -168,16 +168,17 @@ static bool parse_npy(const Draft *draft, const QnExtent *file, GError **error)
     if (!qn_npy_read(file, draft->parser->spool_folder, draft->parser->arena, &found, error))
         return false;
     if (array->dtype && qn_dtypes[array->dtype].npy != found.dtype)
-        return qn_invalid(error, "the buffer is declared as %s, and its .npy file holds %s",
+        return qn_invalid(error, "the dtype is declared as %s, and the .npy file holds %s",
                           qn_dtypes[array->dtype].name, qn_dtypes[found.dtype].name) ||
                qn_fail_at(error, "/dtype");
     array->dtype = array->dtype ? array->dtype : found.dtype;
     return adopt(draft, &found, false, error) || qn_fail_at(error, "/shape");
 }
 
-static bool parse_upload(const Draft *draft, const QnUpload *upload, GError **error)
+/* `what` names the file in messages. */
+static bool parse_file(const Draft *draft, QnExtent content, const char *what, GError **error)
 {
-    QnExtent file = qn_extent_hold(upload->content, draft->parser->arena);
+    QnExtent file = qn_extent_hold(content, draft->parser->arena);
     char start[64];
     size_t size = MIN(sizeof start, file.size_bytes);
     if (!qn_extent_read(&file, 0, start, size, error))
@@ -186,27 +187,63 @@ static bool parse_upload(const Draft *draft, const QnUpload *upload, GError **er
         return parse_npy(draft, &file, error);
     if (size >= 4 && !memcmp(start, "PK\3\4", 4) &&
         (!draft->buffer->array.dtype || memmem(start, size, ".npy", 4)))
-        return qn_fail(error, QN_BAD_ARRAY,
-                       "the part \"%s\" is an .npz archive; send each array as its own .npy file",
-                       upload->name);
+        return qn_fail(error, QN_BAD_ARRAY, "%s is an .npz archive; send each array as its own .npy file",
+                       what);
     if (!draft->buffer->array.dtype)
-        return qn_fail(error, QN_BAD_ARRAY,
-                       "the part \"%s\" is not a .npy file, and raw bytes need the buffer's \"dtype\"",
-                       upload->name);
+        return qn_fail(error, QN_BAD_ARRAY, "%s is not a .npy file, and raw bytes need a \"dtype\"", what);
     return adopt_raw(draft, file, QN_BAD_ARRAY, error);
+}
+
+bool qn_array_parse_file(QnExtent file, const char *what, bool has_shape, const char *spool_folder,
+                         QnArena *arena, QnArray *array, GError **error)
+{
+    QnParser parser = {.arena = arena, .spool_folder = spool_folder};
+    QnBuffer buffer = {.array = *array};
+    if (!parse_file(&(Draft){&parser, NULL, &buffer, has_shape}, file, what, error))
+        return false;
+    *array = buffer.array;
+    return true;
+}
+
+static bool adopt_stored(const Draft *draft, const QnReference *reference, GError **error)
+{
+    QnBuffer *buffer = draft->buffer;
+    QnDtype declared = buffer->array.dtype, found = reference->array.dtype;
+    if (declared && declared != found && qn_dtypes[declared].npy != found)
+        return qn_invalid(error, "the buffer is declared as %s, and \"%s\" holds %s",
+                          qn_dtypes[declared].name, reference->target, qn_dtypes[found].name) ||
+               qn_fail_at(error, "/dtype");
+    buffer->array.dtype = declared ? declared : found;
+    if (!adopt(draft, &(QnArray){.dtype = found, .shape = reference->array.shape}, true, error))
+        return qn_fail_at(error, "/shape");
+    /* An empty array is never resident. */
+    buffer->source = qn_array_size_bytes(&buffer->array) ? QN_SOURCE_BLOCK : QN_SOURCE_FILL;
+    buffer->block = reference->block;
+    return true;
+}
+
+static bool parse_reference(const Draft *draft, const char *key, const json_t *json, GError **error)
+{
+    if (!qn_expect(qn_member(json, key), JSON_STRING, "text", error))
+        return qn_fail_at_key(error, key);
+    const QnReference *reference = qn_find_reference(draft->parser, draft->buffer->name);
+    if (reference->array.dtype)
+        return adopt_stored(draft, reference, error);
+    if (reference->is_bound)
+        return parse_file(draft, reference->array.bytes, "what the URL gave", error);
+    draft->parser->job->is_sketch = !draft->buffer->array.dtype || !draft->has_shape;
+    return !draft->parser->job->is_sketch || qn_invalid(error, "its shape is not known yet");
 }
 
 typedef struct {
     const char *key;
-    bool (*parse)(const Draft *draft, const json_t *json, GError **error);
+    bool (*parse)(const Draft *draft, const json_t *json, GError **error); /* NULL for a reference */
     bool knows_shape;
 } Source;
 
 static const Source sources[] = {
-    {"data", parse_data, true},
-    {"base64", parse_base64, true},
-    {"fill", parse_fill, false},
-    {"random", parse_random, false},
+    {"data", parse_data, true},      {"base64", parse_base64, true}, {"fill", parse_fill, false},
+    {"random", parse_random, false}, {"dataset", NULL, true},        {"url", NULL, true},
 };
 
 static bool find_source(const Draft *draft, const json_t *json, const Source **source,
@@ -249,8 +286,11 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
     const Source *source = NULL;
     const QnUpload *upload = NULL;
     Draft draft = {parser, evaluator, buffer, shape != NULL};
-    if (!qn_expect_keys(json, "a buffer such as {\"dtype\": \"float32\", \"shape\": [4]}",
-                        QN_WORDS("dtype", "shape", "data", "base64", "fill", "random"), error) ||
+    if (!qn_expect_keys(
+            json, "a buffer such as {\"dtype\": \"float32\", \"shape\": [4]}",
+            QN_WORDS("dtype", "shape", "data", "base64", "fill", "random", "dataset", "url", "read_only"),
+            error) ||
+        !qn_read_flag(json, "read_only", &buffer->is_read_only, error) ||
         !parse_dtype(json, &buffer->array.dtype, error) ||
         !find_source(&draft, json, &source, &upload, error))
         return false;
@@ -260,7 +300,10 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
         return qn_invalid(error, "the buffer would be larger than 2^60 bytes") || qn_fail_at(error, "/shape");
 
     if (upload)
-        return parse_upload(&draft, upload, error);
+        return parse_file(&draft, upload->content,
+                          qn_arena_printf(parser->arena, "the part \"%s\"", upload->name), error);
+    if (source && !source->parse)
+        return parse_reference(&draft, source->key, json, error);
     if (!buffer->array.dtype)
         return missing(&draft, source, "dtype", error);
     if (!shape && !(source && source->knows_shape))

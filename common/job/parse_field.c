@@ -60,6 +60,15 @@ bool qn_read_text(QnParser *parser, const json_t *object, const char *key, const
     return true;
 }
 
+bool qn_read_flag(const json_t *object, const char *key, bool *flag, GError **error)
+{
+    const json_t *value = qn_member(object, key);
+    if (value && !json_is_boolean(value))
+        return wrong_type(value, "true or false", error) || qn_fail_at_key(error, key);
+    *flag = value ? json_is_true(value) : *flag;
+    return true;
+}
+
 bool qn_read_choice(const json_t *object, const char *key, const char *const *words, int *index,
                     GError **error)
 {
@@ -80,8 +89,14 @@ bool qn_read_choice(const json_t *object, const char *key, const char *const *wo
 bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError **error)
 {
     QnNumber number;
-    if (json_is_string(value))
-        return qn_expr_parse(json_string_value(value), parser->names, parser->arena, expr, error);
+    if (json_is_string(value)) {
+        if (!qn_expr_parse(json_string_value(value), parser->names, parser->arena, expr, error))
+            return false;
+        for (const QnExprNode *node = expr->nodes; node < expr->nodes + expr->n_nodes; node++)
+            if (node->op == QN_OP_ELEMENT)
+                parser->job->buffers[node->slot].is_used = true;
+        return true;
+    }
     if (!qn_number_from_json(value, &number))
         return wrong_type(value, "a number or an expression", error);
     *expr = qn_expr_constant(number, parser->arena);
@@ -127,6 +142,7 @@ bool qn_parse_buffer_name(QnParser *parser, const json_t *value, uint16_t *slot,
     const QnName *name = g_hash_table_lookup(parser->names, json_string_value(value));
     if (name && name->is_buffer) {
         *slot = name->slot;
+        parser->job->buffers[*slot].is_used = true;
         return true;
     }
     const char **known = qn_arena_array(parser->arena, const char *, parser->job->n_buffers + 1);

@@ -64,10 +64,12 @@ static bool parse_arg(QnParser *parser, const json_t *json, uint32_t depth, QnAr
     if (json_is_null(json))
         arg->kind = QN_ARG_NULL;
     else if (name && name->is_buffer)
-        *arg = (QnArg){.kind = QN_ARG_BUFFER, .buffer = name->slot};
+        arg->kind = QN_ARG_BUFFER;
     else if (json_is_object(json) ? !parse_object(parser, json, depth, arg, error)
                                   : !qn_parse_value(parser, json, &arg->value, error))
         return false;
+    if (name && name->is_buffer)
+        return qn_parse_buffer_name(parser, json, &arg->buffer, error);
 
     if (depth > 0 && arg->kind == QN_ARG_NUMBER && !arg->dtype)
         return qn_invalid(error, "a number in a struct needs its type, as in {\"int32\": 3}");

@@ -8,6 +8,7 @@ typedef struct {
     QnArena *arena;
     QnJob *job;
     const QnUploads *uploads;
+    const QnReferences *references;
     const char *spool_folder;
     GHashTable *names; /* text to QnName */
     GArray *variables; /* of QnVariable, by slot */
@@ -32,6 +33,7 @@ bool qn_expect(const json_t *value, json_type type, const char *what, GError **e
 bool qn_expect_keys(const json_t *object, const char *what, const char *const *keys, GError **error);
 bool qn_unknown(const char *what, const char *word, const char *const *known, GError **error);
 bool qn_read_text(QnParser *parser, const json_t *object, const char *key, const char **text, GError **error);
+bool qn_read_flag(const json_t *object, const char *key, bool *flag, GError **error);
 bool qn_read_choice(const json_t *object, const char *key, const char *const *words, int *index,
                     GError **error);
 bool qn_read_expr(QnParser *parser, const json_t *object, const char *key, QnExpr *expr, GError **error);
@@ -72,6 +74,12 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
                      GError **error);
 bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvaluator *evaluator,
                             QnBuffer *buffer, GError **error);
+/* parse_reference.c */
+const QnReference *qn_find_reference(const QnParser *parser, const char *buffer);
+/* The job's `save`, given the whole job. */
+bool qn_parse_saves(QnParser *parser, const json_t *json, GError **error);
+/* writes.c: makes read-only what the steps cannot write, and refuses plain writes to what is. */
+bool qn_settle_read_only(QnJob *job, GError **error);
 /* parse_step.c: the `steps` of a job or a loop, given its object. */
 bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error);
 /* parse_kernel.c */

@@ -1,10 +1,11 @@
 /* Which buffers a job's steps can change. */
-#include "job/job.h"
+#include "job/parser.h"
 
 /* Names that swaps join, directly or not, can each stand for any of their buffers: they form a group. */
 typedef struct {
     uint16_t parents[QN_MAX_BUFFERS];
-    bool is_written[QN_MAX_BUFFERS]; /* by name */
+    /* By name. `const` is not trusted, so a kernel may write through any pointer that it is passed. */
+    bool is_passed[QN_MAX_BUFFERS], is_written[QN_MAX_BUFFERS];
 } Names;
 
 static uint16_t group_of(Names *names, uint16_t slot)
@@ -18,7 +19,7 @@ static void note_args(Names *names, const QnArg *args, uint32_t count)
 {
     for (const QnArg *arg = args; arg < args + count; arg++) {
         if (arg->kind == QN_ARG_BUFFER)
-            names->is_written[arg->buffer] = true;
+            names->is_passed[arg->buffer] = true;
         else if (arg->kind == QN_ARG_STRUCT)
             note_args(names, arg->fields, arg->n_fields);
     }
@@ -67,14 +68,24 @@ static void note_steps(Names *names, const QnSteps *steps)
     }
 }
 
-bool qn_job_may_write(const QnJob *job, uint16_t slot)
+bool qn_settle_read_only(QnJob *job, GError **error)
 {
     Names names = {0};
-    for (uint32_t i = 0; i < job->n_buffers; i++)
-        names.parents[i] = (uint16_t)i;
+    for (uint32_t slot = 0; slot < job->n_buffers; slot++)
+        names.parents[slot] = (uint16_t)slot;
     note_steps(&names, &job->steps);
-    for (uint32_t i = 0; i < job->n_buffers; i++)
-        if (names.is_written[i] && group_of(&names, (uint16_t)i) == group_of(&names, slot))
-            return true;
-    return false;
+    for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
+        names.is_passed[group_of(&names, slot)] |= names.is_passed[slot];
+        names.is_written[group_of(&names, slot)] |= names.is_written[slot];
+    }
+    for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
+        QnBuffer *buffer = &job->buffers[slot];
+        uint16_t group = group_of(&names, slot);
+        if (buffer->is_read_only && names.is_written[group])
+            return qn_invalid(error, "\"%s\" is read_only, and a step writes to it or to a buffer that it is swapped with",
+                              buffer->name) ||
+                   qn_fail_at(error, "/buffers/%s/read_only", buffer->name);
+        buffer->is_read_only |= !names.is_written[group] && !names.is_passed[group];
+    }
+    return true;
 }

@@ -30,6 +30,7 @@ void qn_frame_append(GByteArray *out, const QnMessage *message, const char *path
         .body_bytes = body_bytes,
         .attachment_offset = message->attachment.offset,
         .attachment_bytes = message->attachment.size_bytes,
+        .checksum = message->checksum,
         .elapsed_ns = message->elapsed_ns,
         .fault = message->fault,
         .has_attachment = message->attachment.blob != NULL,
@@ -47,6 +48,7 @@ bool qn_frame_open(const QnFrame *frame, QnMessage *message)
         .rank = frame->rank,
         .ticket = frame->ticket,
         .attachment = {.offset = frame->attachment_offset, .size_bytes = frame->attachment_bytes},
+        .checksum = frame->checksum,
         .fault = frame->fault,
         .elapsed_ns = frame->elapsed_ns,
     };
@@ -74,7 +76,9 @@ void qn_code_inventory(QnCodec *codec, void *value)
     QnInventory *inventory = value;
     qn_code_text(codec, &inventory->host);
     qn_code_plain(codec, inventory->pid);
+    qn_code_plain(codec, inventory->memory_bytes);
     qn_code_list(codec, inventory->targets, inventory->n_targets);
+    codec->failed |= inventory->n_targets > QN_MAX_TARGETS;
     for (uint32_t i = 0; i < inventory->n_targets; i++) {
         QnTargetInfo *target = &inventory->targets[i];
         qn_code_below(codec, target->backend, QN_N_BACKENDS);
@@ -82,6 +86,23 @@ void qn_code_inventory(QnCodec *codec, void *value)
         qn_code_plain(codec, target->index);
         qn_code_device_info(codec, &target->info);
     }
+}
+
+void qn_code_need(QnCodec *codec, void *need)
+{
+    qn_code_raw(codec, need, sizeof(QnNeed));
+}
+
+void qn_code_block_state(QnCodec *codec, void *state)
+{
+    qn_code_raw(codec, state, sizeof(QnBlockState));
+}
+
+static void code_needs(QnCodec *codec, QnNeeds *needs)
+{
+    qn_code_list(codec, needs->items, needs->count);
+    for (uint32_t i = 0; i < needs->count; i++)
+        qn_code_need(codec, &needs->items[i]);
 }
 
 void qn_code_order(QnCodec *codec, void *value)
@@ -94,12 +115,16 @@ void qn_code_order(QnCodec *codec, void *value)
     qn_code_plain(codec, order->program_digest);
     qn_code_bytes(codec, &order->program);
     qn_code_bytes(codec, &order->job);
+    qn_code_plain(codec, order->footprint);
+    code_needs(codec, &order->needs);
+    code_needs(codec, &order->keeps);
 }
 
 void qn_code_slot_array(QnCodec *codec, void *value)
 {
     QnSlotArray *slot_array = value;
     qn_code_below(codec, slot_array->slot, QN_MAX_BUFFERS);
+    qn_code_plain(codec, slot_array->block);
     qn_code_array(codec, &slot_array->array);
 }
 
@@ -118,25 +143,37 @@ void qn_code_result(QnCodec *codec, void *value)
     qn_code_optional_text(codec, &result->detail);
     qn_code_optional_text(codec, &result->pointer);
     qn_code_plain(codec, result->step);
+    qn_code_plain(codec, result->slot);
     qn_code_below(codec, result->compile_cached, 2);
     qn_code_below(codec, result->worker_spent, 2);
     qn_code_plain(codec, result->costs);
     qn_code_list(codec, result->steps, result->n_steps);
     for (uint32_t i = 0; i < result->n_steps; i++)
         qn_code_plain(codec, result->steps[i]);
+    code_needs(codec, &result->loaded);
 }
 
 bool qn_message_read_array(const QnMessage *message, QnArena *arena, QnSlotArray *slot_array, GError **error)
 {
+    *slot_array = (QnSlotArray){0};
+    bool ok = qn_decode(qn_code_slot_array, message->body, arena, slot_array);
+    if (message->fault == QN_INPUT_FAILED)
+        return qn_fail(error, QN_INPUT_FAILED, "its stored file is damaged");
     if (message->fault)
         return qn_fail(
             error, message->fault, "an array of %" G_GUINT64_FORMAT " bytes was lost on its way: %s",
             message->attachment.size_bytes,
             message->fault == QN_INTERNAL ? "the gateway's log has the cause" : "there was no room for it");
-    *slot_array = (QnSlotArray){0};
-    bool ok = qn_decode(qn_code_slot_array, message->body, arena, slot_array);
     if (message->attachment.blob)
         slot_array->array.bytes = qn_extent_hold(message->attachment, arena);
     return (ok && slot_array->array.bytes.size_bytes == qn_array_size_bytes(&slot_array->array)) ||
            qn_fail(error, QN_INTERNAL, "an array arrived malformed");
+}
+
+QnResult qn_message_read_result(const QnMessage *message, QnArena *arena)
+{
+    QnResult result = {0};
+    return qn_decode(qn_code_result, message->body, arena, &result)
+               ? result
+               : (QnResult){.code = QN_INTERNAL, .detail = "the node sent a malformed result"};
 }

@@ -2,7 +2,7 @@
  * job, arrive in the order that they were sent. */
 #pragma once
 
-#include "job/job.h"
+#include "job/footprint.h"
 
 /* Raised whenever a frame or a body changes, so that unlike builds refuse each other. */
 #define QN_WIRE_VERSION QN_VERSION "/1"
@@ -19,8 +19,13 @@ typedef enum {
     QN_MESSAGE_COMPILING, /* from the agent: the job waits for a compiler, not for the device */
     QN_MESSAGE_STARTED,   /* from the agent */
     QN_MESSAGE_LOG,       /* from the agent: bytes that the worker printed */
+    QN_MESSAGE_NEED,      /* from the agent: one of the order's QnNeed, which INPUT answers */
+    /* The same, under no ticket. Each holds a QnBlockState. */
+    QN_MESSAGE_BLOCK,  /* from the agent, whenever that changes */
+    QN_MESSAGE_UNPIN,  /* to the agent: from the targets in `pinned` */
+    QN_MESSAGE_FORGET, /* to the agent, and from it to a worker, which answers with READY */
     /* From gateway to worker, through the agent. */
-    QN_MESSAGE_INPUT,          /* QnSlotArray and its attachment, ahead of RUN */
+    QN_MESSAGE_INPUT,          /* QnSlotArray, with an attachment if it is large; to a worker, ahead of RUN */
     QN_MESSAGE_RUN,            /* QnOrder */
     QN_MESSAGE_SNAPSHOT_TAKEN, /* the oldest snapshot is stored, and the worker may send more */
     /* From worker to gateway, through the agent. */
@@ -43,6 +48,7 @@ typedef struct {
     uint64_t ticket;
     GBytes *body;        /* may be NULL when sending */
     QnExtent attachment; /* in a blob, if there is one */
+    uint64_t checksum;   /* unless it is 0, the attachment must have it to cross between hosts */
     QnCode fault;        /* why an attachment is missing, if it was lost on the way */
     int64_t elapsed_ns;  /* while the attachment crossed between hosts; of STARTED, since the start */
 } QnMessage;
@@ -56,7 +62,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnMessage, qn_message_free)
 /* What precedes a body, in a socket and in MPI alike. */
 typedef struct {
     uint32_t type, rank;
-    uint64_t ticket, body_bytes, attachment_offset, attachment_bytes;
+    uint64_t ticket, body_bytes, attachment_offset, attachment_bytes, checksum;
     int64_t elapsed_ns;
     uint16_t fault, has_attachment;
     uint32_t path_bytes; /* of the attachment's file name, which follows the body */
@@ -80,6 +86,7 @@ typedef struct {
 typedef struct {
     const char *host;
     int32_t pid;
+    uint64_t memory_bytes; /* of the node, for arrays */
     uint32_t n_targets;
     QnTargetInfo *targets; /* in order of `device`, which counts from 0 without gaps */
 } QnInventory;
@@ -91,6 +98,33 @@ typedef struct {
 /* SHA-256. */
 QnDigest qn_digest(QnBytes bytes);
 
+/* A node has no more targets than a mask has bits. */
+enum { QN_MAX_TARGETS = 64 };
+
+static inline uint64_t qn_target_bit(uint32_t target)
+{
+    return (uint64_t)1 << target;
+}
+
+/* A node's copy of a stored version, which has the version's id. Masks are by target. */
+typedef struct {
+    int64_t id;
+    uint64_t size_bytes; /* 0 once the node has it no more */
+    uint64_t loaded, pinned;
+} QnBlockState;
+
+/* A buffer's array, apart from its job. */
+typedef struct {
+    uint64_t slot;
+    int64_t block; /* that it is, or becomes; 0 if it serves this job alone */
+    uint64_t size_bytes;
+} QnNeed;
+
+typedef struct {
+    uint32_t count;
+    QnNeed *items;
+} QnNeeds;
+
 typedef struct {
     uint32_t target; /* in the node's inventory */
     bool dry_run;
@@ -98,11 +132,15 @@ typedef struct {
     uint32_t timeout_ms;
     QnDigest program_digest;
     QnBytes program; /* coded; empty if there is none, and between agent and worker */
-    QnBytes job;     /* coded */
+    QnBytes job;     /* coded; empty if the order only pins its one need on the device */
+    QnFootprint footprint;
+    QnNeeds needs;
+    QnNeeds keeps; /* the results that stay as blocks */
 } QnOrder;
 
 typedef struct {
     uint32_t slot;
+    int64_t block; /* of an input that is one */
     QnArray array;
 } QnSlotArray;
 
@@ -125,11 +163,13 @@ typedef struct {
     QnCode code;
     const char *detail, *pointer; /* of a failure; either may be NULL */
     uint32_t step;                /* 1 + the index of the step in which a worker died, or 0 */
+    uint32_t slot;                /* 1 + that of the input which did not arrive, or 0 */
     bool compile_cached;
     bool worker_spent; /* the worker must be replaced */
     QnCosts costs;
     uint32_t n_steps; /* the job's, or 0 */
     QnStepTimes *steps;
+    QnNeeds loaded; /* the blocks that the worker has gained */
 } QnResult;
 
 /* A result that borrows from `error`. */
@@ -137,9 +177,14 @@ QnResult qn_result_of_error(const GError *error);
 
 void qn_code_inventory(QnCodec *codec, void *inventory);
 void qn_code_order(QnCodec *codec, void *order);
+void qn_code_need(QnCodec *codec, void *need);
+void qn_code_block_state(QnCodec *codec, void *state);
 void qn_code_slot_array(QnCodec *codec, void *slot_array);
 void qn_code_progress(QnCodec *codec, void *progress);
 void qn_code_result(QnCodec *codec, void *result);
 
-/* Reads a QnSlotArray and points it at its attachment, if it has one. The arena keeps both alive. */
+/* Reads a QnSlotArray and points it at its attachment, if it has one. The arena keeps both alive. Its slot is
+ * read even if its attachment was lost. */
 bool qn_message_read_array(const QnMessage *message, QnArena *arena, QnSlotArray *slot_array, GError **error);
+/* Reads a DONE message. One that is malformed gives a failure. */
+QnResult qn_message_read_result(const QnMessage *message, QnArena *arena);

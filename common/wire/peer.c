@@ -1,5 +1,7 @@
 #include "wire/peer.h"
 
+#include "array/checksum.h"
+
 #include <string.h>
 
 /* The padding keeps a chunk's bytes aligned. */
@@ -12,6 +14,7 @@ G_STATIC_ASSERT(sizeof(ChunkHeader) + QN_CHUNK_BYTES == QN_CHUNK_PACKET_BYTES);
 typedef struct {
     uint64_t ticket, sent_bytes;
     GQueue messages;
+    QnChecksum *checksum; /* of what has been sent, if the message has one */
 } Lane;
 
 /* An attachment that is arriving. */
@@ -36,6 +39,7 @@ static void lane_free(void *data)
 {
     Lane *lane = data;
     g_queue_clear_full(&lane->messages, (GDestroyNotify)qn_message_free);
+    g_clear_pointer(&lane->checksum, qn_checksum_free);
     g_free(lane);
 }
 
@@ -89,6 +93,10 @@ void qn_peer_send(QnPeer *peer, const QnMessage *message)
         lane->ticket = message->ticket;
         g_queue_push_tail(&peer->lanes, lane);
     }
+    /* What is left to send of a cancelled job's arrays would only hold its device up. */
+    for (GList *link = lane->messages.head; link && message->type == QN_MESSAGE_CANCEL; link = link->next)
+        if (has_bytes_attached(link->data))
+            ((QnMessage *)link->data)->fault = QN_CONFLICT;
     g_queue_push_tail(&lane->messages, qn_message_copy(message));
 }
 
@@ -106,10 +114,25 @@ GBytes *qn_peer_take_batch(QnPeer *peer)
 static void release(QnPeer *peer, Lane *lane)
 {
     lane->sent_bytes = 0;
+    g_clear_pointer(&lane->checksum, qn_checksum_free);
     do {
         g_autoptr(QnMessage) message = g_queue_pop_head(&lane->messages);
         add_to_batch(peer, message);
     } while (lane->messages.length && !has_bytes_attached(g_queue_peek_head(&lane->messages)));
+}
+
+static bool read_chunk(Lane *lane, const QnMessage *message, void *to, size_t size, GError **error)
+{
+    if (!qn_extent_read(&message->attachment, lane->sent_bytes, to, size, error))
+        return false;
+    if (!message->checksum)
+        return true;
+    lane->checksum = lane->checksum ? lane->checksum : qn_checksum_new();
+    qn_checksum_add(lane->checksum, (QnBytes){to, size});
+    return lane->sent_bytes + size < message->attachment.size_bytes ||
+           qn_checksum_value(lane->checksum) == message->checksum ||
+           qn_fail(error, QN_INPUT_FAILED, "%s does not have its checksum",
+                   qn_blob_path(message->attachment.blob));
 }
 
 size_t qn_peer_take_chunk(QnPeer *peer, void *packet)
@@ -122,18 +145,19 @@ size_t qn_peer_take_chunk(QnPeer *peer, void *packet)
     memcpy(packet, &header, sizeof header);
 
     g_autoptr(GError) error = NULL;
-    if (!qn_extent_read(&message->attachment, header.offset, (char *)packet + sizeof header, size, &error)) {
+    if (!message->fault && !read_chunk(lane, message, (char *)packet + sizeof header, size, &error)) {
         g_message("%s", error->message);
-        message->fault = qn_error_code(error);
+        message->fault = message->checksum ? QN_INPUT_FAILED : qn_error_code(error);
     }
+    bool is_lost = message->fault;
     lane->sent_bytes += size;
-    if (error || lane->sent_bytes == header.total_bytes)
+    if (is_lost || lane->sent_bytes == header.total_bytes)
         release(peer, lane);
     if (lane->messages.length)
         g_queue_push_tail(&peer->lanes, lane);
     else
         lane_free(lane);
-    return error ? 0 : sizeof header + size;
+    return is_lost ? 0 : sizeof header + size;
 }
 
 bool qn_peer_receive_chunk(QnPeer *peer, QnBytes packet)

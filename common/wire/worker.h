@@ -8,6 +8,10 @@ enum {
     QN_WORKER_STATUS_FD = 4, /* shared memory that holds a QnWorkerStatus */
 };
 
+/* The variable that gives an offload device its size. */
+#define QN_COPROCESSOR_BYTES_VARIABLE "QUERN_COPROCESSOR_BYTES"
+enum { QN_DEFAULT_COPROCESSOR_BYTES = 1 << 30, QN_MAX_COPROCESSORS = 32 };
+
 /* What the agent can still read after the worker has died. */
 typedef struct {
     volatile uint32_t step; /* 1 + the index of the only step that can be running, or 0 */

@@ -22,8 +22,7 @@ struct QnCluster {
     guint beat_timer;
     GHashTable *tickets;
     uint64_t last_ticket;
-    void (*on_device)(const QnNodeDevice *device, bool is_open, void *context);
-    void *device_context;
+    GArray *watches;
     void (*on_ready)(void *context);
     void *ready_context;
     uint32_t n_grace_beats;
@@ -40,9 +39,32 @@ static void deliver(QnCluster *cluster, const Ticket *open, const QnMessage *mes
     ticket.handler(message, ticket.context);
 }
 
+#define each_watch(cluster, watch)                                                                           \
+    for (const QnClusterWatch *watch = (QnClusterWatch *)(cluster)->watches->data;                           \
+         watch < (QnClusterWatch *)(cluster)->watches->data + (cluster)->watches->len; watch++)
+
+static void take_block(const QnCluster *cluster, QnNode *node, GBytes *body)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnBlockState block = {0};
+    if (!qn_decode(qn_code_block_state, body, arena, &block))
+        return;
+    if (block.size_bytes) {
+        QnBlockState *kept = g_memdup2(&block, sizeof block);
+        g_hash_table_replace(node->blocks, &kept->id, kept);
+    } else {
+        g_hash_table_remove(node->blocks, &block.id);
+    }
+    each_watch (cluster, watch)
+        if (watch->on_block)
+            watch->on_block(node, &block, watch->context);
+}
+
 static void on_message(QnNode *node, const QnMessage *message, void *context)
 {
     QnCluster *cluster = context;
+    if (message->type == QN_MESSAGE_BLOCK)
+        take_block(cluster, node, message->body);
     const Ticket *ticket = g_hash_table_lookup(cluster->tickets, &message->ticket);
     if (ticket && ticket->node == node)
         deliver(cluster, ticket, message);
@@ -82,11 +104,15 @@ static void check_ready(QnCluster *cluster, bool is_beat)
 static void update_devices(const QnCluster *cluster, QnNode *node)
 {
     bool is_open = node->state == QN_NODE_UP && !qn_node_is_draining(node);
+    if (node->state != QN_NODE_UP)
+        g_hash_table_remove_all(node->blocks);
     if (is_open == node->is_open)
         return;
     node->is_open = is_open;
     for (uint32_t i = 0; i < node->n_devices; i++)
-        cluster->on_device(&node->devices[i], is_open, cluster->device_context);
+        each_watch (cluster, watch)
+            if (watch->on_device)
+                watch->on_device(&node->devices[i], is_open, watch->context);
 }
 
 /* All the group's devices close before any job is queued again, or it could go to one that fell with it. */
@@ -114,6 +140,7 @@ QnCluster *qn_cluster_new(const QnConfig *config, GError **error)
 {
     g_autoptr(QnCluster) cluster = g_new0(QnCluster, 1);
     cluster->tickets = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    cluster->watches = g_array_new(FALSE, FALSE, sizeof(QnClusterWatch));
     cluster->scratch_folder = qn_scratch_open(config->data_folder, error);
     cluster->owner = (QnGroupOwner){config, cluster->scratch_folder, on_group_changed, on_message, cluster};
     if (!cluster->scratch_folder ||
@@ -129,6 +156,7 @@ void qn_cluster_free(QnCluster *cluster)
     g_clear_pointer(&cluster->door, qn_door_close);
     g_clear_pointer(&cluster->roster, qn_roster_free);
     g_hash_table_unref(cluster->tickets);
+    g_array_unref(cluster->watches);
     qn_scratch_close(cluster->owner.config->data_folder);
     g_free(cluster->scratch_folder);
     g_free(cluster);
@@ -172,12 +200,9 @@ bool qn_cluster_drain(QnCluster *cluster, QnNode *node, bool is_drained, GError 
     return true;
 }
 
-void qn_cluster_watch(QnCluster *cluster,
-                      void (*on_device)(const QnNodeDevice *device, bool is_open, void *context),
-                      void *context)
+void qn_cluster_watch(QnCluster *cluster, QnClusterWatch watch)
 {
-    cluster->on_device = on_device;
-    cluster->device_context = context;
+    g_array_append_val(cluster->watches, watch);
 }
 
 uint64_t qn_cluster_open_ticket(QnCluster *cluster, QnNode *node, QnMessageHandler handler, void *context)
@@ -193,4 +218,17 @@ void qn_cluster_send(QnCluster *cluster, QnMessage message)
     const Ticket *ticket = g_hash_table_lookup(cluster->tickets, &message.ticket);
     if (ticket && ticket->node->state == QN_NODE_UP)
         qn_group_send(ticket->node, message);
+}
+
+void qn_cluster_send_coded(QnCluster *cluster, QnMessage message, QnCoder coder, const void *value)
+{
+    g_autoptr(GBytes) body = qn_encode(coder, value);
+    message.body = body;
+    qn_cluster_send(cluster, message);
+}
+
+void qn_cluster_tell(const QnNode *node, QnMessageType type, QnBlockState block)
+{
+    g_autoptr(GBytes) body = qn_encode(qn_code_block_state, &block);
+    qn_group_send(node, (QnMessage){.type = type, .body = body});
 }

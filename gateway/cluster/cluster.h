@@ -22,14 +22,25 @@ const GPtrArray *qn_cluster_nodes(const QnCluster *cluster);
 /* A drained node finishes its work and gets no more, across restarts too. */
 bool qn_cluster_drain(QnCluster *cluster, QnNode *node, bool is_drained, GError **error);
 
-/* Has one listener told when a device starts and stops taking work. A device that has stopped stays valid
- * until its tickets have ended. */
-void qn_cluster_watch(QnCluster *cluster,
-                      void (*on_device)(const QnNodeDevice *device, bool is_open, void *context),
-                      void *context);
+/* Either function may be NULL. */
+typedef struct {
+    /* A device starts or stops taking work. One that has stopped stays valid until its tickets have ended. */
+    void (*on_device)(const QnNodeDevice *device, bool is_open, void *context);
+    /* After `node->blocks` has been changed by the node's word. A node that goes down loses all without it.
+     */
+    void (*on_block)(QnNode *node, const QnBlockState *block, void *context);
+    void *context;
+} QnClusterWatch;
+
+/* Watches are told in the order that they were added, until the cluster has stopped. */
+void qn_cluster_watch(QnCluster *cluster, QnClusterWatch watch);
 
 /* Opens a ticket on a node that is up. `handler` gets its messages, of which the last is DONE: the node's
  * own, or one with QN_NODE_LOST. Those of a ticket that has ended are dropped. */
 uint64_t qn_cluster_open_ticket(QnCluster *cluster, QnNode *node, QnMessageHandler handler, void *context);
 /* Sends a message to the node of its ticket, if that is still open. */
 void qn_cluster_send(QnCluster *cluster, QnMessage message);
+/* The same with `value` as its body. */
+void qn_cluster_send_coded(QnCluster *cluster, QnMessage message, QnCoder coder, const void *value);
+/* Sends UNPIN or FORGET to a node that has the block. */
+void qn_cluster_tell(const QnNode *node, QnMessageType type, QnBlockState block);

@@ -48,6 +48,21 @@ static const char *installed(const Launch *launch, const char *relative)
     return qn_arena_own(launch->arena, qn_install_path(relative), g_free);
 }
 
+static void add_setting(Launch *launch, const char *flag, uint64_t value)
+{
+    if (value)
+        g_strv_builder_add(launch->words,
+                           qn_arena_printf(launch->arena, "--%s=%" G_GUINT64_FORMAT, flag, value));
+}
+
+static void add_node_settings(Launch *launch)
+{
+    const QnConfig *config = launch->plan->config;
+    add_setting(launch, "memory", config->node_bytes);
+    add_setting(launch, "coprocessors", config->n_coprocessors);
+    add_setting(launch, "coprocessor-memory", config->coprocessor_bytes);
+}
+
 static void add_link(const Launch *launch)
 {
     g_strv_builder_add_many(launch->words, installed(launch, "bin/quern-link"), "--data",
@@ -71,12 +86,14 @@ static bool prepare_local(Launch *launch, GError **error)
     const char *ranks_preload = qn_arena_printf(arena, "LD_PRELOAD=%s", preload ? preload : "");
     g_strv_builder_add_many(launch->words, "-n", "1", "-x", ranks_preload, NULL);
     add_link(launch);
-    for (guint i = 0; i < plan->nodes->len; i++)
+    for (guint i = 0; i < plan->nodes->len; i++) {
         g_strv_builder_add_many(
             launch->words, ":", "-n", "1", "-x", ranks_preload, installed(launch, "bin/quern-node"),
             "--cache", qn_arena_printf(arena, "%s/cache", plan->config->data_folder), "--parts",
             qn_arena_printf(arena, "%u", plan->config->n_local_nodes), "--part",
             qn_arena_printf(arena, "%u", ((const QnNode *)plan->nodes->pdata[i])->part), NULL);
+        add_node_settings(launch);
+    }
     /* By way of a link, because LD_PRELOAD cannot hold a path with a space. */
     launch->environment = g_environ_setenv(launch->environment, "LD_PRELOAD", shim, TRUE);
     return symlink(installed(launch, "lib/quern/quern-loopback.so"), shim) == 0 ||
@@ -163,10 +180,12 @@ static void prepare_remote(Launch *launch)
 
     g_strv_builder_add_many(launch->words, "-n", "1", "--host", "localhost", NULL);
     add_link(launch);
-    for (guint i = 0; i < launch->plan->nodes->len; i++)
+    for (guint i = 0; i < launch->plan->nodes->len; i++) {
         g_strv_builder_add_many(
             launch->words, ":", "-n", "1", "--host", ((const QnNode *)launch->plan->nodes->pdata[i])->dial,
             config->node_program ? config->node_program : installed(launch, "bin/quern-node"), NULL);
+        add_node_settings(launch);
+    }
 }
 
 bool qn_launch_prepare(const QnLaunchPlan *plan, GStrv *command, GStrv *environment, GError **error)

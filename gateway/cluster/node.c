@@ -5,12 +5,14 @@ QnNode *qn_node_new(const char *name, QnOrigin origin)
     QnNode *node = g_new0(QnNode, 1);
     node->name = g_strdup(name);
     node->origin = origin;
+    node->blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     return node;
 }
 
 void qn_node_free(QnNode *node)
 {
     qn_arena_free(node->arena);
+    g_hash_table_unref(node->blocks);
     g_free(node->reason);
     g_free(node->dial);
     g_free(node->name);
@@ -41,7 +43,7 @@ bool qn_node_take_inventory(QnNode *node, GBytes *body)
             const char *id = qn_arena_printf(arena, "%s/%s%u", node->name, qn_kind_names[target->info.kind],
                                              n_of_kind[target->info.kind]++);
             node->devices[node->n_devices++] =
-                (QnNodeDevice){.inventory = {id, node->name, i, 0, target}, .node = node};
+                (QnNodeDevice){.inventory = {id, node->name, i, 0, target, node->blocks}, .node = node};
         }
         node->devices[node->n_devices - 1].inventory.n_targets++;
     }

@@ -11,7 +11,7 @@ typedef enum { QN_ORIGIN_LOCAL, QN_ORIGIN_HOST, QN_ORIGIN_ATTACHED } QnOrigin;
 typedef struct {
     QnDeviceInventory inventory;
     struct QnNode *node;
-    uint64_t memory_used_bytes; /* by the buffers of the job that it is running */
+    uint64_t job_bytes; /* of the buffers of the job that it is running, blocks aside */
 } QnNodeDevice;
 
 typedef struct QnNode {
@@ -30,6 +30,7 @@ typedef struct QnNode {
     /* Kept by the cluster. */
     bool is_open; /* its devices take work */
     uint32_t n_tickets;
+    GHashTable *blocks; /* QnBlockState by id; empty unless it is up */
 
     /* Kept by its group. */
     QnNodeState state;

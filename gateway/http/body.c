@@ -92,7 +92,11 @@ QnBody *qn_body_new(QnRequest *request, GError **error)
     static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = qn_request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
     if (!type || g_ascii_strncasecmp(type, multipart, strlen(multipart)) != 0) {
-        body->name = QN_JOB_PART;
+        body->name = request->route->body == QN_BODY_ARRAY ? "" : QN_JOB_PART;
+    } else if (request->route->body != QN_BODY_JOB) {
+        qn_fail(error, QN_BAD_REQUEST,
+                "this route takes the file as its whole body, as curl -T FILE sends it, not as multipart");
+        return NULL;
     } else if (!(body->multipart =
                      MHD_create_post_processor(request->connection, PARSER_BYTES, on_part_data, body))) {
         qn_fail(error, QN_BAD_REQUEST, "the multipart Content-Type has no usable boundary");

@@ -1,5 +1,5 @@
-/* Takes in the body of POST /jobs as it arrives: small parts to memory, large ones to files. A body that is
- * not multipart is the one part QN_JOB_PART. */
+/* Takes in a request's body as it arrives: small parts to memory, large ones to files. Only a job's can be
+ * multipart; any other is one part, which for a job is QN_JOB_PART. */
 #pragma once
 
 #include "http/request.h"

@@ -51,7 +51,43 @@ static QnDeviceInfo merged_info(const QnDeviceInventory *device)
     return merged;
 }
 
-static json_t *device_json(const QnNodeDevice *device)
+static int oldest_first(const void *a, const void *b)
+{
+    int64_t first = ((const QnBlockState *)a)->id, second = ((const QnBlockState *)b)->id;
+    return (first > second) - (first < second);
+}
+
+/* The node's memory is its CPU's, so that device lists every block. Adds their sizes to `used_bytes`. */
+static json_t *blocks_json(const QnCatalog *catalog, const QnDeviceInventory *device, uint64_t *used_bytes)
+{
+    uint64_t targets = qn_device_targets(device);
+    bool is_cpu = device->targets->info.kind == QN_KIND_CPU;
+    json_t *list = json_array();
+    g_autoptr(GList) blocks = g_list_sort(g_hash_table_get_values(device->blocks), oldest_first);
+    for (const GList *link = blocks; link; link = link->next) {
+        const QnBlockState *block = link->data;
+        const QnVersion *version = qn_catalog_find_id(catalog, block->id);
+        if (!version || !(is_cpu || (block->loaded | block->pinned) & targets))
+            continue;
+        *used_bytes += block->size_bytes *
+                       (is_cpu ? 1 : __builtin_popcountll((block->loaded | block->pinned) & targets));
+        if (!version->is_stored)
+            continue;
+        // clang-format off
+        json_array_append_new(list, json_pack("{ss sI ss sI sI ss sb}",
+            "tag", version->name,
+            "version", (json_int_t)version->id,
+            "dtype", qn_dtypes[version->array.dtype].name,
+            "count", (json_int_t)qn_shape_count(&version->array.shape),
+            "bytes", (json_int_t)block->size_bytes,
+            "state", block->loaded & targets ? "loaded" : "ready",
+            "pinned", (block->pinned & targets) != 0));
+        // clang-format on
+    }
+    return list;
+}
+
+static json_t *device_json(const QnCatalog *catalog, const QnNodeDevice *device)
 {
     const QnDeviceInventory *inventory = &device->inventory;
     QnDeviceInfo info = merged_info(inventory);
@@ -61,9 +97,11 @@ static json_t *device_json(const QnNodeDevice *device)
     for (int i = 0; i < QN_N_LANGUAGES; i++)
         if (info.languages & 1U << i)
             json_array_append_new(languages, json_string(qn_languages[i].name));
+    uint64_t used_bytes = device->job_bytes;
+    json_t *blocks = blocks_json(catalog, inventory, &used_bytes);
     const uint64_t *sizes = info.max_work_item_sizes;
     // clang-format off
-    return json_pack("{ss ss ss ss ss so so sI sI sI sI s[III] sI sb s[]}",
+    return json_pack("{ss ss ss ss ss so so sI sI sI sI s[III] sI sb so}",
         "id", inventory->id,
         "node", inventory->node,
         "state", state_name(device->node),
@@ -72,13 +110,13 @@ static json_t *device_json(const QnNodeDevice *device)
         "backends", backends,
         "languages", languages,
         "memory_bytes", (json_int_t)info.memory_bytes,
-        "memory_used_bytes", (json_int_t)device->memory_used_bytes,
+        "memory_used_bytes", (json_int_t)used_bytes,
         "max_buffer_bytes", (json_int_t)info.max_buffer_bytes,
         "max_work_group_size", (json_int_t)info.max_work_group_size,
         "max_work_item_sizes", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2],
         "local_memory_bytes", (json_int_t)info.local_memory_bytes,
         "float64", info.float64,
-        "blocks");
+        "blocks", blocks);
     // clang-format on
 }
 
@@ -131,7 +169,7 @@ void qn_handle_devices(QnRequest *request)
     for (guint i = 0; i < nodes->len; i++) {
         const QnNode *node = nodes->pdata[i];
         for (uint32_t j = 0; j < node->n_devices; j++)
-            json_array_append_new(list, device_json(&node->devices[j]));
+            json_array_append_new(list, device_json(request->http->services.catalog, &node->devices[j]));
     }
     qn_reply_json(request, MHD_HTTP_OK, json_pack("{so}", "devices", list));
 }

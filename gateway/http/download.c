@@ -1,6 +1,7 @@
 #include "http/download.h"
 
 #include "array/array_json.h"
+#include "array/checksum.h"
 #include "array/npy.h"
 
 #include <inttypes.h>
@@ -14,6 +15,9 @@ typedef struct {
     GString *text;          /* what precedes the array's bytes; or JSON that is waiting to be sent */
     uint64_t skipped_bytes; /* of the text and the bytes together */
     uint64_t n_formatted;
+    QnVersion *version;
+    QnChecksum *checksum; /* of a version's first bytes */
+    uint64_t checked_bytes;
 } Download;
 
 struct QnFormat {
@@ -21,15 +25,29 @@ struct QnFormat {
     bool (*reply)(QnRequest *request, Download *download, GError **error);
 };
 
+static bool read_array(Download *download, uint64_t offset, void *to, size_t size, GError **error)
+{
+    const QnExtent *bytes = &download->array.bytes;
+    if (!qn_extent_read(bytes, offset, to, size, error))
+        return false;
+    if (!download->version || offset != download->checked_bytes)
+        return true;
+    qn_checksum_add(download->checksum, (QnBytes){to, size});
+    download->checked_bytes += size;
+    return download->checked_bytes < bytes->size_bytes ||
+           qn_checksum_value(download->checksum) == download->version->checksum ||
+           qn_version_fail_damaged(download->version, error);
+}
+
 static ssize_t read_bytes(void *context, uint64_t position, char *out, size_t room)
 {
-    const Download *download = context;
+    Download *download = context;
     uint64_t at = download->skipped_bytes + position, header_bytes = download->text->len;
     size_t size = MIN(room, header_bytes + download->array.bytes.size_bytes - at);
     size_t from_header = at < header_bytes ? MIN(size, header_bytes - at) : 0;
     memcpy(out, download->text->str + MIN(at, header_bytes), from_header);
-    return size == from_header || qn_extent_read(&download->array.bytes, at + from_header - header_bytes,
-                                                 out + from_header, size - from_header, NULL)
+    return size == from_header || read_array(download, at + from_header - header_bytes, out + from_header,
+                                             size - from_header, NULL)
                ? (ssize_t)size
                : MHD_CONTENT_READER_END_WITH_ERROR;
 }
@@ -88,8 +106,7 @@ static bool format_more(Download *download, GError **error)
     uint64_t left = qn_shape_count(&array->shape) - download->n_formatted,
              count = MIN(left, ELEMENTS_AT_ONCE);
     size_t element_bytes = qn_dtypes[array->dtype].size_bytes;
-    if (!qn_extent_read(&array->bytes, download->n_formatted * element_bytes, elements, count * element_bytes,
-                        error))
+    if (!read_array(download, download->n_formatted * element_bytes, elements, count * element_bytes, error))
         return false;
     qn_array_append_json(g_string_truncate(download->text, 0), array, download->n_formatted, count, elements);
     g_string_append(download->text, count == left ? "\n" : "");
@@ -138,7 +155,9 @@ const QnFormat *qn_download_format(const char *file_name, QnArena *arena, const 
 
 static void download_clear(void *data)
 {
-    g_string_free(((Download *)data)->text, TRUE);
+    Download *download = data;
+    g_string_free(download->text, TRUE);
+    g_clear_pointer(&download->checksum, qn_checksum_free);
 }
 
 /* Opening the file now also lets the download go on if the job is deleted. */
@@ -151,11 +170,16 @@ static bool check_whole(const QnExtent *bytes, GError **error)
             qn_fail(error, QN_INTERNAL, "the stored file %s is damaged", qn_blob_path(bytes->blob)));
 }
 
-bool qn_download(QnRequest *request, const QnArray *array, const QnFormat *format, GError **error)
+bool qn_download(QnRequest *request, const QnArray *array, const QnFormat *format, QnVersion *version,
+                 GError **error)
 {
     Download *download =
         qn_arena_own(request->arena, qn_arena_array(request->arena, Download, 1), download_clear);
-    *download = (Download){.array = *array, .text = g_string_new("")};
-    return (!array->bytes.blob || check_whole(&array->bytes, error)) &&
-           format->reply(request, download, error);
+    *download = (Download){.array = *array,
+                           .text = g_string_new(""),
+                           .version = version,
+                           .checksum = version ? qn_checksum_new() : NULL};
+    if (!array->bytes.blob || check_whole(&array->bytes, error))
+        return format->reply(request, download, error);
+    return version && qn_version_fail_damaged(version, NULL);
 }

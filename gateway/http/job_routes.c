@@ -77,15 +77,6 @@ void qn_handle_cancel(QnRequest *request)
     qn_wait_and_answer(request, &answer);
 }
 
-static void on_deleted(const GError *error, void *request)
-{
-    if (error)
-        qn_reply_error(request, error);
-    else
-        qn_reply(request, MHD_HTTP_NO_CONTENT,
-                 MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
-}
-
 void qn_handle_delete(QnRequest *request)
 {
     g_autoptr(GError) error = NULL;
@@ -93,7 +84,7 @@ void qn_handle_delete(QnRequest *request)
     if (!qn_request_job(request, &id))
         return;
     if (qn_jobs_delete(request->http->services.jobs, id, &error))
-        qn_store_sync(request->http->services.store, on_deleted, request);
+        qn_reply_when_synced(request);
     else
         qn_reply_error(request, error);
 }

@@ -31,7 +31,7 @@ void qn_handle_output(QnRequest *request)
     const QnFormat *format = qn_download_format(request->segments[1], request->arena, &name, &error);
     if (format && qn_store_get_array(request->http->services.store, id, name, QN_FINAL_INDEX, request->arena,
                                      &array, &error))
-        qn_download(request, &array, format, &error);
+        qn_download(request, &array, format, NULL, &error);
     else if (format && qn_error_code(error) == QN_NOT_FOUND)
         explain_missing(request, id, name, &error);
     if (error)
@@ -53,6 +53,6 @@ void qn_handle_snapshot(QnRequest *request)
     if (!format ||
         !qn_store_get_array(request->http->services.store, id, request->segments[1], (int64_t)index,
                             request->arena, &array, &error) ||
-        !qn_download(request, &array, format, &error))
+        !qn_download(request, &array, format, NULL, &error))
         qn_reply_error(request, error);
 }

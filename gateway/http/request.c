@@ -86,3 +86,17 @@ void qn_reply_error(QnRequest *request, const GError *error)
     if (code == QN_QUEUE_FULL || code == QN_UNAVAILABLE)
         qn_reply_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
+
+static void on_synced(const GError *error, void *request)
+{
+    if (error)
+        qn_reply_error(request, error);
+    else
+        qn_reply(request, MHD_HTTP_NO_CONTENT,
+                 MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+}
+
+void qn_reply_when_synced(QnRequest *request)
+{
+    qn_store_sync(request->http->services.store, on_synced, request);
+}

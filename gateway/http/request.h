@@ -2,7 +2,7 @@
  * wait, and replies later from the main loop. A request is never freed while it waits. */
 #pragma once
 
-#include "cluster/cluster.h"
+#include "datasets/pins.h"
 #include "jobs/jobs.h"
 
 #include <microhttpd.h>
@@ -10,6 +10,8 @@
 typedef struct {
     QnStore *store;
     QnCluster *cluster;
+    QnCatalog *catalog;
+    QnPins *pins;
     QnJobs *jobs;
 } QnServices;
 
@@ -20,7 +22,8 @@ typedef struct {
     const char *pattern;      /* each * stands for one segment */
     const char *const *query; /* the parameters that it takes */
     bool is_open;             /* it needs no token */
-    bool has_body;
+    enum { QN_BODY_NONE, QN_BODY_JOB, QN_BODY_ARRAY, QN_BODY_JSON } body;
+    bool (*check)(QnRequest *request, GError **error); /* if set, before a large body is taken in */
     void (*handle)(QnRequest *request);
 } QnRoute;
 
@@ -64,6 +67,8 @@ void qn_reply(QnRequest *request, unsigned status, struct MHD_Response *response
 void qn_reply_json_text(QnRequest *request, unsigned status, GString *text);
 void qn_reply_json(QnRequest *request, unsigned status, json_t *value);
 void qn_reply_error(QnRequest *request, const GError *error);
+/* 204, once all that has been committed is on disk. */
+void qn_reply_when_synced(QnRequest *request);
 /* Adds to the reply that has been made. */
 void qn_reply_header(QnRequest *request, const char *name, const char *value);
 

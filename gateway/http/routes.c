@@ -7,7 +7,7 @@
 #define QUERY(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const QnRoute routes[] = {
-    {"POST", "/jobs", QUERY("wait", "dry_run"), .has_body = true, .handle = qn_handle_submit},
+    {"POST", "/jobs", QUERY("wait", "dry_run"), .body = QN_BODY_JOB, .handle = qn_handle_submit},
     {"GET", "/jobs", QUERY("state", "limit", "cursor"), .handle = qn_handle_list_jobs},
     {"GET", "/jobs/*", QUERY("wait"), .handle = qn_handle_get_job},
     {"DELETE", "/jobs/*", .handle = qn_handle_delete},
@@ -15,6 +15,16 @@ static const QnRoute routes[] = {
     {"GET", "/jobs/*/events", .handle = qn_handle_events},
     {"GET", "/jobs/*/outputs/*", .handle = qn_handle_output},
     {"GET", "/jobs/*/snapshots/*/*", .handle = qn_handle_snapshot},
+    {"GET", "/datasets", .handle = qn_handle_list_datasets},
+    {"PUT", "/datasets/*", QUERY("dtype", "shape"), .body = QN_BODY_ARRAY, .check = qn_check_put_dataset,
+     .handle = qn_handle_put_dataset},
+    {"GET", "/datasets/*", .handle = qn_handle_get_dataset},
+    {"DELETE", "/datasets/*", .handle = qn_handle_delete_dataset},
+    {"PUT", "/datasets/*/pin", QUERY("wait"), .body = QN_BODY_JSON, .handle = qn_handle_pin},
+    {"DELETE", "/datasets/*/pin", .body = QN_BODY_JSON, .handle = qn_handle_unpin},
+    {"GET", "/datasets/*/data.npy", .handle = qn_handle_dataset_data},
+    {"GET", "/datasets/*/data.bin", .handle = qn_handle_dataset_data},
+    {"GET", "/datasets/*/data.json", .handle = qn_handle_dataset_data},
     {"GET", "/nodes", .handle = qn_handle_nodes},
     {"POST", "/nodes/*/drain", .handle = qn_handle_drain},
     {"DELETE", "/nodes/*/drain", .handle = qn_handle_undrain},
@@ -79,7 +89,7 @@ bool qn_routes_match(QnRequest *request, const char *method, const char *path, c
         if (g_str_equal(route->method,
                         g_str_equal(method, MHD_HTTP_METHOD_HEAD) ? MHD_HTTP_METHOD_GET : method)) {
             request->route = route;
-            return check_query(request, error);
+            return check_query(request, error) && (!route->check || route->check(request, error));
         }
         *allowed =
             *allowed ? qn_arena_printf(request->arena, "%s, %s", *allowed, route->method) : route->method;

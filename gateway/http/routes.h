@@ -19,6 +19,20 @@ void qn_handle_events(QnRequest *request);
 /* outputs.c */
 void qn_handle_output(QnRequest *request);
 void qn_handle_snapshot(QnRequest *request);
+/* dataset_routes.c */
+void qn_handle_list_datasets(QnRequest *request);
+void qn_handle_get_dataset(QnRequest *request);
+void qn_handle_delete_dataset(QnRequest *request);
+void qn_handle_dataset_data(QnRequest *request);
+/* The dataset named by the first segment, held by the request. NULL, and a reply, if there is none. */
+QnVersion *qn_request_dataset(QnRequest *request);
+void qn_reply_dataset(QnRequest *request, unsigned status, const QnVersion *version);
+/* dataset_upload.c */
+bool qn_check_put_dataset(QnRequest *request, GError **error);
+void qn_handle_put_dataset(QnRequest *request);
+/* pin_routes.c */
+void qn_handle_pin(QnRequest *request);
+void qn_handle_unpin(QnRequest *request);
 /* cluster_routes.c */
 void qn_handle_nodes(QnRequest *request);
 void qn_handle_drain(QnRequest *request);

@@ -53,7 +53,7 @@ static QnRequest *begin(QnServer *server, struct MHD_Connection *connection, con
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) denial = NULL;
     const char *allowed;
-    if (qn_routes_match(request, method, path, &allowed, &error) && request->route->has_body)
+    if (qn_routes_match(request, method, path, &allowed, &error) && request->route->body)
         request->body = qn_body_new(request, &error);
     if (!qn_guard_check(request, server->config->token, &denial) || error)
         qn_reply_error(request, denial ? denial : error);

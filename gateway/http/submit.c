@@ -41,11 +41,34 @@ static bool read_options(Submit *submit, GError **error)
     return qn_wait_read(submit->request, &submit->wait_s, error);
 }
 
-static void parse(void *data)
+static void open_submission(void *data)
 {
     Submit *submit = data;
-    qn_submission_read(submit->parts, qn_store_files(submit->request->http->services.store), submit->key,
-                       &submit->submission, &submit->error);
+    if (qn_submission_open(&submit->submission, submit->parts,
+                           qn_store_files(submit->request->http->services.store), &submit->error) &&
+        submit->key)
+        qn_submission_digest(&submit->submission, &submit->error);
+}
+
+static void check_submission(void *data)
+{
+    Submit *submit = data;
+    qn_submission_check(&submit->submission, &submit->error);
+}
+
+/* Handing a small job to a thread would take longer than parsing it. */
+static void run_stage(Submit *submit, void (*work)(void *submit), void (*done)(void *submit))
+{
+    QnBackground *background = submit->request->http->background;
+    uint64_t size_bytes = 0;
+    for (uint32_t i = 0; i < submit->parts.count; i++)
+        size_bytes += submit->parts.items[i].content.size_bytes;
+    if (size_bytes > QN_INLINE_BYTES && background) {
+        qn_background_run(background, work, done, submit);
+    } else {
+        work(submit);
+        done(submit);
+    }
 }
 
 static void on_dry_run_done(const char *answer, const GError *error, void *request)
@@ -67,6 +90,24 @@ static bool should_hold(Submit *submit)
     return false;
 }
 
+static void answer(Submit *submit, QnJobRange range)
+{
+    QnAnswer how = {.range = range,
+                    .is_array = submit->submission.is_array,
+                    .wait_s = submit->wait_s,
+                    .is_submission = true,
+                    .must_sync = submit->key != NULL};
+    for (guint i = 0; !submit->error && i < submit->submission.records->len; i++) {
+        const QnJob *job = ((const QnRecord *)submit->submission.records->pdata[i])->job;
+        how.must_sync |= job->saves.count > 0 || job->is_sketch;
+    }
+    if (submit->error)
+        qn_reply_error(submit->request, submit->error);
+    else
+        qn_wait_and_answer(submit->request, &how);
+    qn_submission_clear(&submit->submission);
+}
+
 static void on_parsed(void *data);
 
 static gboolean on_hold_over(void *submit)
@@ -84,21 +125,29 @@ static void on_parsed(void *data)
         g_timeout_add(HOLD_MS, on_hold_over, submit);
         return;
     }
-    QnAnswer answer = {.is_array = submit->submission.is_array,
-                       .wait_s = submit->wait_s,
-                       .is_submission = true,
-                       .must_sync = submit->key != NULL};
     if (!submit->error && submit->dry_run) {
         qn_dry_run(services->cluster, qn_jobs_dispatch(services->jobs), &submit->submission, on_dry_run_done,
                    request);
         return;
     }
-    if (submit->error ||
-        !qn_jobs_accept(services->jobs, &submit->submission, submit->key, &answer.range, &submit->error))
-        qn_reply_error(request, submit->error);
+    QnJobRange range = {0};
+    if (!submit->error)
+        qn_jobs_accept(services->jobs, &submit->submission, submit->key, &range, &submit->error);
+    answer(submit, range);
+}
+
+/* A request that is sent again gets its first answer, even if what it refers to has gone. */
+static void on_opened(void *data)
+{
+    Submit *submit = data;
+    QnJobs *jobs = submit->request->http->services.jobs;
+    QnJobRange range = {0};
+    if (!submit->error && submit->key && !submit->dry_run)
+        qn_jobs_look_up_key(jobs, submit->key, &submit->submission.digest, &range, &submit->error);
+    if (submit->error || range.first_id || !qn_jobs_bind(jobs, &submit->submission, &submit->error))
+        answer(submit, range);
     else
-        qn_wait_and_answer(request, &answer);
-    qn_submission_clear(&submit->submission);
+        run_stage(submit, check_submission, on_parsed);
 }
 
 void qn_handle_submit(QnRequest *request)
@@ -110,14 +159,5 @@ void qn_handle_submit(QnRequest *request)
         qn_reply_error(request, submit->error);
         return;
     }
-    /* Handing a small job to a thread would take longer than parsing it. */
-    uint64_t size_bytes = 0;
-    for (uint32_t i = 0; i < submit->parts.count; i++)
-        size_bytes += submit->parts.items[i].content.size_bytes;
-    if (size_bytes > QN_INLINE_BYTES) {
-        qn_background_run(request->http->background, parse, on_parsed, submit);
-    } else {
-        parse(submit);
-        on_parsed(submit);
-    }
+    run_stage(submit, open_submission, on_opened);
 }

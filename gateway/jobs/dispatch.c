@@ -1,5 +1,6 @@
 #include "jobs/dispatch.h"
 
+#include "array/checksum.h"
 #include "jobs/order.h"
 
 enum { MAX_FALSE_STARTS = 10, MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
@@ -7,6 +8,7 @@ enum { MAX_FALSE_STARTS = 10, MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * 
 struct QnDispatch {
     QnCluster *cluster;
     QnFiles *files;
+    QnCatalog *catalog;
     QnPlacer *placer;
     void (*on_change)(QnRecord *record, bool is_urgent, void *context);
     void *context;
@@ -20,7 +22,8 @@ typedef struct QnAttempt {
     QnRecord *record; /* NULL once the job has ended */
     QnNodeDevice *device;
     uint64_t ticket, memory_bytes;
-    uint32_t n_outputs;
+    GPtrArray *saves; /* the versions that the job's saves become, if it has any */
+    uint32_t n_results;
     bool is_parked;
 } QnAttempt;
 
@@ -35,7 +38,18 @@ static void send_job(QnDispatch *dispatch, const QnAction *action)
     record->attempt = attempt;
     record->is_placing = false;
     qn_record_place(record, action);
-    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record, action, false);
+
+    const QnSlots *saves = &record->job->saves;
+    g_autofree QnNeed *keeps = g_new(QnNeed, saves->count);
+    if (saves->count > 0)
+        attempt->saves = g_ptr_array_new_with_free_func((GDestroyNotify)qn_version_release);
+    for (uint32_t i = 0; i < saves->count; i++) {
+        QnVersion *version = qn_version_new(dispatch->catalog, record->job->save_names[i]);
+        g_ptr_array_add(attempt->saves, version);
+        keeps[i] = (QnNeed){.slot = saves->slots[i], .block = version->id};
+    }
+    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record, action,
+                                           (QnNeeds){saves->count, keeps}, false);
 }
 
 static void step(QnDispatch *dispatch, QnEvent event)
@@ -84,6 +98,7 @@ typedef struct {
     QnRecord *record;
     uint64_t ticket;
     bool is_snapshot;
+    QnVersion *version; /* held while it is synced */
 } Arrival;
 
 static void acknowledge(const Arrival *arrival)
@@ -105,14 +120,24 @@ static void on_synced(const GError *error, void *context)
         fail(dispatch, record, error);
     else if (qn_record_is_complete(record))
         dispatch->on_change(record, true, dispatch->context);
+    g_clear_pointer(&arrival->version, qn_version_release);
     qn_record_unref(record);
+}
+
+static QnVersion *version_for(const QnAttempt *attempt, uint32_t slot)
+{
+    const QnSlots *saves = &attempt->record->job->saves;
+    for (uint32_t i = 0; i < saves->count; i++)
+        if (saves->slots[i] == slot)
+            return attempt->saves->pdata[i];
+    return NULL;
 }
 
 static bool take_array(QnAttempt *attempt, const QnMessage *message, GError **error)
 {
     QnDispatch *dispatch = attempt->dispatch;
     QnRecord *record = attempt->record;
-    Arrival arrival = {dispatch, record, attempt->ticket, message->type == QN_MESSAGE_SNAPSHOT};
+    Arrival arrival = {dispatch, record, attempt->ticket, message->type == QN_MESSAGE_SNAPSHOT, NULL};
     g_autoptr(QnArena) arena = qn_arena_new();
     QnSlotArray array;
     if (!qn_message_read_array(message, arena, &array, error))
@@ -124,6 +149,7 @@ static bool take_array(QnAttempt *attempt, const QnMessage *message, GError **er
     if (record->arrays->len == MAX_UNSAVED_ARRAYS)
         return qn_fail(error, QN_NO_SPACE, "the gateway cannot store the job's snapshots");
 
+    QnVersion *version = arrival.is_snapshot ? NULL : version_for(attempt, array.slot);
     QnBlob **blob = &array.array.bytes.blob;
     if (*blob) {
         if (!(*blob = qn_files_adopt(dispatch->files, *blob, error)))
@@ -131,13 +157,17 @@ static bool take_array(QnAttempt *attempt, const QnMessage *message, GError **er
         qn_arena_own(arena, *blob, (GDestroyNotify)qn_blob_unref);
         qn_record_ref(record)->n_unsynced++;
         dispatch->n_syncing++;
-        qn_files_sync_later(dispatch->files, *blob, on_synced, g_memdup2(&arrival, sizeof arrival));
+        arrival.version = version ? qn_version_hold(version) : NULL;
+        qn_files_sync_later(dispatch->files, array.array.bytes, version ? &version->checksum : NULL,
+                            on_synced, g_memdup2(&arrival, sizeof arrival));
     } else {
         acknowledge(&arrival);
+        if (version)
+            qn_extent_checksum(&array.array.bytes, &version->checksum, NULL);
     }
-    attempt->n_outputs += !arrival.is_snapshot;
+    attempt->n_results += !arrival.is_snapshot;
     record->download_ns += message->elapsed_ns;
-    qn_record_add_array(record, g_steal_pointer(&arena), &array, arrival.is_snapshot);
+    qn_record_add_array(record, g_steal_pointer(&arena), &array, arrival.is_snapshot, version);
     return true;
 }
 
@@ -145,8 +175,11 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
 {
     QnRecord *record = attempt->record;
     g_autoptr(GError) error = NULL;
-    qn_record_start(record, message->type == QN_MESSAGE_STARTED ? message->elapsed_ns : 0);
-    if (message->type == QN_MESSAGE_LOG) {
+    if (message->type != QN_MESSAGE_NEED)
+        qn_record_start(record, message->type == QN_MESSAGE_STARTED ? message->elapsed_ns : 0);
+    if (message->type == QN_MESSAGE_NEED) {
+        qn_order_supply(attempt->dispatch->cluster, record, message, &error);
+    } else if (message->type == QN_MESSAGE_LOG) {
         qn_record_log(record,
                       (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
     } else if (message->type == QN_MESSAGE_PROGRESS) {
@@ -172,12 +205,20 @@ static bool may_try_again(QnRecord *record)
            ++record->losses <= record->job->retries;
 }
 
+static uint32_t count_results(const QnJob *job)
+{
+    uint32_t count = job->outputs.count;
+    for (uint32_t i = 0; i < job->saves.count; i++)
+        count += !qn_slots_contain(&job->outputs, job->saves.slots[i]);
+    return count;
+}
+
 static void take_result(const QnAttempt *attempt, const QnMessage *message)
 {
     QnDispatch *dispatch = attempt->dispatch;
     QnRecord *record = attempt->record;
     g_autoptr(QnArena) arena = qn_arena_new();
-    QnResult result = qn_order_read_result(message, arena);
+    QnResult result = qn_order_read_result(record, message, arena);
     record->attempt = NULL;
     if (result.code == QN_NODE_LOST && dispatch->is_stopping)
         return;
@@ -186,7 +227,7 @@ static void take_result(const QnAttempt *attempt, const QnMessage *message)
         dispatch->on_change(record, false, dispatch->context);
         return;
     }
-    if (result.code == QN_OK && attempt->n_outputs != record->job->outputs.count)
+    if (result.code == QN_OK && attempt->n_results != count_results(record->job))
         result = (QnResult){.code = QN_INTERNAL, .detail = "the node did not send all the job's outputs"};
     qn_record_start(record, 0);
     qn_dispatch_end(dispatch, record, result.code == QN_OK ? QN_SUCCEEDED : QN_FAILED, &result);
@@ -202,20 +243,22 @@ static void set_parked(QnAttempt *attempt, bool is_parked)
 static void on_message(const QnMessage *message, void *context)
 {
     QnAttempt *attempt = context;
-    set_parked(attempt, message->type == QN_MESSAGE_COMPILING);
+    if (message->type != QN_MESSAGE_NEED)
+        set_parked(attempt, message->type == QN_MESSAGE_COMPILING);
     if (message->type == QN_MESSAGE_STARTED && attempt->record && !attempt->memory_bytes) {
-        attempt->memory_bytes = attempt->record->want.demand.total_bytes;
-        attempt->device->memory_used_bytes += attempt->memory_bytes;
+        attempt->memory_bytes = qn_job_footprint(attempt->record->job).own_bytes;
+        attempt->device->job_bytes += attempt->memory_bytes;
     }
     if (message->type != QN_MESSAGE_DONE) {
         if (attempt->record)
             take_news(attempt, message);
         return;
     }
-    attempt->device->memory_used_bytes -= attempt->memory_bytes;
+    attempt->device->job_bytes -= attempt->memory_bytes;
     step_attempt(attempt, QN_EVENT_JOB_LEFT);
     if (attempt->record)
         take_result(attempt, message);
+    g_clear_pointer(&attempt->saves, g_ptr_array_unref);
     g_free(attempt);
 }
 
@@ -227,16 +270,17 @@ static void on_device(const QnNodeDevice *device, bool is_open, void *context)
                              .device = &device->inventory});
 }
 
-QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
+QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files, QnCatalog *catalog,
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context)
 {
     QnDispatch *dispatch = g_new0(QnDispatch, 1);
     *dispatch = (QnDispatch){.cluster = cluster,
                              .files = files,
+                             .catalog = catalog,
                              .placer = qn_placer_new(),
                              .on_change = on_change,
                              .context = context};
-    qn_cluster_watch(cluster, on_device, dispatch);
+    qn_cluster_watch(cluster, (QnClusterWatch){.on_device = on_device, .context = dispatch});
     return dispatch;
 }
 

@@ -8,7 +8,7 @@
 typedef struct QnDispatch QnDispatch;
 
 /* `on_change` is told of each record that has something new to save, and whether that should not wait. */
-QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files,
+QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files, QnCatalog *catalog,
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context);
 /* Sends no more jobs. Those on nodes that are lost from now on are left as they are, for the next gateway. */
 void qn_dispatch_stop(QnDispatch *dispatch);

@@ -164,7 +164,7 @@ char *qn_document_details(const QnRecord *record, QnState state)
     const char *separator = "";
     for (guint i = 0; state == QN_SUCCEEDED && i < record->arrays->len; i++) {
         const QnRecordArray *array = record->arrays->pdata[i];
-        if (array->index != QN_FINAL_INDEX)
+        if (array->index != QN_FINAL_INDEX || !array->is_shown)
             continue;
         g_string_append_printf(out, "%s\"%s\":{", separator, array->name);
         append_array_members(out, record->want.id, array);

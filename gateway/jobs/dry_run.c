@@ -44,7 +44,7 @@ static void on_message(const QnMessage *message, void *context)
     if (message->type != QN_MESSAGE_DONE)
         return;
 
-    QnResult result = qn_order_read_result(message, record->arena);
+    QnResult result = qn_order_read_result(record, message, record->arena);
     if (result.code != QN_OK) {
         GError *error = g_error_new_literal(QN_ERROR, (int)result.code, result.detail ? result.detail : "");
         if (result.pointer)
@@ -65,7 +65,10 @@ static void advance(DryRun *run)
     QnRecord *record = current(run);
     GError *error = NULL;
     QnAction action;
-    if (!qn_admission_check(run->cluster, record, &error) ||
+    if (record->job->is_sketch)
+        qn_fail(&error, QN_BAD_REQUEST,
+                "a dry run waits for no input; give each such buffer its \"dtype\" and \"shape\"");
+    if (error || !qn_admission_check(run->cluster, record, &error) ||
         !(qn_dispatch_preview(run->dispatch, record, &action) ||
           qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {
         finish(run, error);
@@ -74,7 +77,7 @@ static void advance(DryRun *run)
     qn_record_place(record, &action);
     uint64_t ticket =
         qn_cluster_open_ticket(run->cluster, qn_node_device(action.device)->node, on_message, run);
-    qn_order_send(run->cluster, ticket, record, &action, true);
+    qn_order_send(run->cluster, ticket, record, &action, (QnNeeds){0}, true);
 }
 
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,

@@ -1,6 +1,7 @@
 #include "jobs/jobs.h"
 
 #include "jobs/admission.h"
+#include "jobs/binder.h"
 #include "jobs/document.h"
 
 #include <string.h>
@@ -28,6 +29,7 @@ struct QnJobs {
     QnStore *store;
     QnCluster *cluster;
     QnDispatch *dispatch;
+    QnBinder *binder;
     GHashTable *live; /* Entry by id */
     int64_t last_id;
     GPtrArray *dirty;
@@ -94,6 +96,8 @@ static void on_change(QnRecord *record, bool is_urgent, void *context)
 {
     QnJobs *jobs = context;
     const Entry *entry = find(jobs, record->want.id);
+    if (qn_record_has_ended(record))
+        qn_binder_withdraw(record);
     if (!entry)
         return;
     if (!record->is_dirty)
@@ -189,32 +193,43 @@ void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
     schedule_save(jobs, true);
 }
 
-/* Takes over `fault`, which fails the job at once. */
-static void launch(QnJobs *jobs, QnRecord *record, GError *fault)
+/* Queues a job wherever it must wait, or with a fault fails it. */
+static void launch(QnRecord *record, const GError *fault, void *context)
 {
-    add(jobs, record);
-    if (fault) {
-        QnResult result = qn_result_of_error(fault);
-        qn_record_queue(record);
-        qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
-        g_error_free(fault);
-    } else {
+    QnJobs *jobs = context;
+    g_autoptr(GError) misfit = NULL;
+    qn_record_queue(record);
+    if (!fault && !qn_record_is_bound(record)) {
+        qn_binder_add(jobs->binder, record);
+    } else if (!fault && qn_admission_check(jobs->cluster, record, &misfit)) {
         qn_dispatch_add(jobs->dispatch, record);
-        on_change(record, false, jobs);
+    } else {
+        QnResult result = qn_result_of_error(fault ? fault : misfit);
+        qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
     }
+    on_change(record, false, jobs);
+}
+
+static QnRecord *reread(QnJobs *jobs, int64_t id, QnArena *arena, GError **error)
+{
+    QnUploads inputs;
+    g_auto(QnSubmission) submission = {0};
+    if (!qn_store_get_inputs(jobs->store, id, arena, &inputs, error) ||
+        !qn_submission_open(&submission, inputs, qn_store_files(jobs->store), error))
+        return NULL;
+    QnRecord *record = submission.records->pdata[0];
+    record->want.id = id;
+    qn_binder_bind_stored(jobs->binder, record);
+    return qn_submission_check(&submission, error) ? qn_record_ref(record) : NULL;
 }
 
 static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
 {
-    QnUploads inputs;
-    GError *fault = NULL;
-    QnRecord *record = qn_store_get_inputs(jobs->store, row->id, arena, &inputs, &fault)
-                           ? qn_submission_reread(inputs, qn_store_files(jobs->store), &fault)
-                           : NULL;
+    g_autoptr(GError) fault = NULL;
+    QnRecord *record = reread(jobs, row->id, arena, &fault);
     if (!record) {
-        static const QnJob unreadable;
         g_prefix_error(&fault, "the stored job cannot be read: ");
-        record = qn_record_new(qn_arena_new(), &unreadable, (QnUploads){0});
+        record = qn_record_new(qn_arena_new(), (QnUploads){0}, (QnReferences){0});
     }
     record->want.id = row->id;
     record->state = row->state;
@@ -223,7 +238,8 @@ static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
     record->last_event_id = qn_store_last_event_id(jobs->store, row->id) + EVENT_ID_GAP;
     record->is_stored = true;
     record->has_stored_arrays = record->has_stale_arrays = row->attempts > 0;
-    launch(jobs, record, fault);
+    add(jobs, record);
+    launch(record, fault, jobs);
 }
 
 static bool recover(QnJobs *jobs, QnState state, GError **error)
@@ -242,21 +258,26 @@ static bool recover(QnJobs *jobs, QnState state, GError **error)
     return true;
 }
 
-QnJobs *qn_jobs_new(QnStore *store, QnCluster *cluster, GError **error)
+QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, QnCatalog *catalog,
+                    GError **error)
 {
     g_autoptr(QnJobs) jobs = g_new0(QnJobs, 1);
     *jobs = (QnJobs){.store = store,
                      .cluster = cluster,
-                     .dispatch = qn_dispatch_new(cluster, qn_store_files(store), on_change, jobs),
+                     .dispatch = qn_dispatch_new(cluster, qn_store_files(store), catalog, on_change, jobs),
+                     .binder = qn_binder_new(config, store, catalog, launch, jobs),
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
-    return recover(jobs, QN_QUEUED, error) && recover(jobs, QN_RUNNING, error) ? g_steal_pointer(&jobs)
-                                                                               : NULL;
+    if (!recover(jobs, QN_QUEUED, error) || !recover(jobs, QN_RUNNING, error))
+        return NULL;
+    qn_catalog_settle(catalog);
+    return g_steal_pointer(&jobs);
 }
 
 void qn_jobs_free(QnJobs *jobs)
 {
+    qn_binder_free(jobs->binder);
     qn_dispatch_settle(jobs->dispatch);
     qn_jobs_flush(jobs);
     qn_dispatch_free(jobs->dispatch);
@@ -272,9 +293,16 @@ QnDispatch *qn_jobs_dispatch(const QnJobs *jobs)
     return jobs->dispatch;
 }
 
-/* Leaves `range->first_id` at 0 if the key is new. */
-static bool look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
-                        GError **error)
+bool qn_jobs_bind(const QnJobs *jobs, QnSubmission *submission, GError **error)
+{
+    for (guint i = 0; i < submission->records->len; i++)
+        if (!qn_binder_bind_new(jobs->binder, submission->records->pdata[i], error))
+            return submission->is_array && qn_fail_at(error, "/%u", i);
+    return true;
+}
+
+bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
+                         GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnKeyRow row;
@@ -315,7 +343,7 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
                     GError **error)
 {
     *range = (QnJobRange){0};
-    if (key && !look_up_key(jobs, key, &submission->digest, range, error))
+    if (key && !qn_jobs_look_up_key(jobs, key, &submission->digest, range, error))
         return false;
     if (range->first_id)
         return true;
@@ -331,10 +359,8 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
     /* The first to be launched take the devices that are free. */
     g_ptr_array_sort(submission->records, most_urgent_first);
     for (guint i = 0; i < submission->records->len; i++) {
-        QnRecord *record = qn_record_ref(submission->records->pdata[i]);
-        GError *fault = NULL;
-        qn_admission_check(jobs->cluster, record, &fault);
-        launch(jobs, record, fault);
+        add(jobs, qn_record_ref(submission->records->pdata[i]));
+        launch(submission->records->pdata[i], NULL, jobs);
     }
     if (!key || range->count == 0)
         return true;
@@ -356,8 +382,9 @@ bool qn_jobs_exists(QnJobs *jobs, int64_t id, GError **error)
 
 static void append_live(const QnJobs *jobs, const QnRecord *record, bool with_details, GString *out)
 {
-    g_autofree char *waiting_for =
-        record->state == QN_QUEUED ? qn_dispatch_explain(jobs->dispatch, record) : NULL;
+    g_autofree char *waiting_for = record->binding              ? qn_binder_explain(record)
+                                   : record->state == QN_QUEUED ? qn_dispatch_explain(jobs->dispatch, record)
+                                                                : NULL;
     g_autofree char *summary = qn_document_summary(record, record->state, waiting_for);
     g_autofree char *details = with_details ? qn_document_details(record, record->state) : NULL;
     qn_document_append(out, summary, details);

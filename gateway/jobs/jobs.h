@@ -8,7 +8,8 @@
 typedef struct QnJobs QnJobs;
 
 /* Queues again the jobs that the store has and that had not ended. */
-QnJobs *qn_jobs_new(QnStore *store, QnCluster *cluster, GError **error);
+QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, QnCatalog *catalog,
+                    GError **error);
 /* Saves all there is to save. The cluster has been stopped, if it was started. */
 void qn_jobs_free(QnJobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJobs, qn_jobs_free)
@@ -20,6 +21,11 @@ typedef struct {
     int64_t first_id, count;
 } QnJobRange;
 
+/* Binds what can be bound now of a submission that is open. */
+bool qn_jobs_bind(const QnJobs *jobs, QnSubmission *submission, GError **error);
+/* The jobs that a key was first used for, with that digest. Leaves `range` alone if the key is new. */
+bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
+                         GError **error);
 /* Accepts all of a submission or none. If `key` has been used for the same request, gives that one's jobs.
  * They are not yet safe: see qn_jobs_secure. The records may be left in another order. */
 bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJobRange *range,

@@ -1,13 +1,7 @@
 #include "jobs/order.h"
 
 #include <math.h>
-
-static void send_coded(QnCluster *cluster, QnMessage message, QnCoder coder, const void *value)
-{
-    g_autoptr(GBytes) body = qn_encode(coder, value);
-    message.body = body;
-    qn_cluster_send(cluster, message);
-}
+#include <string.h>
 
 static QnBytes view(GBytes *bytes)
 {
@@ -15,40 +9,85 @@ static QnBytes view(GBytes *bytes)
 }
 
 int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnAction *action,
-                      bool dry_run)
+                      QnNeeds keeps, bool dry_run)
 {
     const QnJob *job = record->job;
-    int64_t sent_bytes = 0;
-    for (uint32_t i = 0; i < job->n_buffers && !dry_run; i++) {
-        const QnArray *array = &job->buffers[i].array;
-        sent_bytes += (int64_t)array->bytes.size_bytes;
-        if (array->bytes.blob)
-            send_coded(cluster,
-                       (QnMessage){.type = QN_MESSAGE_INPUT, .ticket = ticket, .attachment = array->bytes},
-                       qn_code_slot_array, &(QnSlotArray){i, *array});
-    }
-
+    g_autofree QnNeed *needs = g_new(QnNeed, job->n_buffers);
     g_autoptr(GBytes) coded_job = qn_encode(qn_code_job, job);
     g_autoptr(GBytes) program = job->program ? qn_encode(qn_code_program, job->program) : NULL;
     QnOrder order = {
-        .target = action->device->first_target + (uint32_t)(action->target - action->device->targets),
+        .target = qn_device_target_number(action->device, action->target),
         .dry_run = dry_run,
         .is_suspect = record->losses + record->false_starts > 0,
         .timeout_ms = (uint32_t)ceil(job->timeout_s * 1000),
         .job = view(coded_job),
+        .footprint = qn_job_footprint(job),
+        .needs.items = needs,
+        .keeps = keeps,
     };
+    int64_t sent_bytes = 0;
+    for (uint32_t i = 0; i < job->n_buffers && !dry_run; i++) {
+        const QnBuffer *buffer = &job->buffers[i];
+        if (qn_buffer_travels_apart(buffer))
+            needs[order.needs.count++] = (QnNeed){i, buffer->block, qn_array_size_bytes(&buffer->array)};
+        else if (buffer->is_used)
+            sent_bytes += (int64_t)buffer->array.bytes.size_bytes;
+    }
     if (program) {
         order.program = view(program);
         order.program_digest = qn_digest(order.program);
     }
-    send_coded(cluster, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = ticket}, qn_code_order, &order);
+    qn_cluster_send_coded(cluster, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = ticket}, qn_code_order,
+                          &order);
     return sent_bytes;
 }
 
-QnResult qn_order_read_result(const QnMessage *message, QnArena *arena)
+bool qn_order_supply(QnCluster *cluster, QnRecord *record, const QnMessage *message, GError **error)
 {
-    QnResult result = {0};
-    return qn_decode(qn_code_result, message->body, arena, &result)
-               ? result
-               : (QnResult){.code = QN_INTERNAL, .detail = "the node sent a malformed result"};
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnNeed need = {0};
+    if (!qn_decode(qn_code_need, message->body, arena, &need) || need.slot >= record->job->n_buffers)
+        return qn_fail(error, QN_INTERNAL, "the node asked for an array that the job does not have");
+    const QnBuffer *buffer = &record->job->buffers[need.slot];
+    record->network_bytes += (int64_t)qn_array_size_bytes(&buffer->array);
+    if (buffer->source == QN_SOURCE_BLOCK)
+        return qn_version_send(qn_record_version(record, buffer), message->ticket, need.slot, error) ||
+               qn_fail_at(error, "/buffers/%s", buffer->name);
+    qn_cluster_send_coded(
+        cluster,
+        (QnMessage){.type = QN_MESSAGE_INPUT, .ticket = message->ticket, .attachment = buffer->array.bytes},
+        qn_code_slot_array, &(QnSlotArray){.slot = need.slot, .array = buffer->array});
+    return true;
+}
+
+static void explain_lost_input(const QnRecord *record, QnResult *result, QnArena *arena)
+{
+    const QnBuffer *buffer = &record->job->buffers[result->slot - 1];
+    result->pointer = qn_arena_printf(arena, "/buffers/%s", buffer->name);
+    if (result->code == QN_INPUT_FAILED && buffer->source == QN_SOURCE_BLOCK) {
+        g_autoptr(GError) error = NULL;
+        qn_version_fail_damaged(qn_record_version(record, buffer), &error);
+        result->detail = qn_arena_text(arena, error->message);
+    }
+}
+
+static void explain_fault(const QnJob *job, QnResult *result, QnArena *arena)
+{
+    g_autoptr(GString) names = g_string_new("");
+    for (const QnBuffer *buffer = job->buffers; buffer < job->buffers + job->n_buffers; buffer++)
+        if (buffer->is_used && buffer->is_read_only && buffer->source == QN_SOURCE_BLOCK)
+            g_string_append_printf(names, "%s\"%s\"", names->len ? ", " : "", buffer->name);
+    if (names->len)
+        result->detail = qn_arena_printf(arena, "%s; a write to a read_only buffer (%s) has that effect",
+                                         result->detail, names->str);
+}
+
+QnResult qn_order_read_result(const QnRecord *record, const QnMessage *message, QnArena *arena)
+{
+    QnResult result = qn_message_read_result(message, arena);
+    if (result.slot > 0 && result.slot <= record->job->n_buffers)
+        explain_lost_input(record, &result, arena);
+    else if (result.code == QN_KERNEL_FAULT && result.detail && strstr(result.detail, "SIGSEGV"))
+        explain_fault(record->job, &result, arena);
+    return result;
 }

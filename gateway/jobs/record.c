@@ -14,21 +14,30 @@ static void array_free(void *array)
     qn_arena_free(((QnRecordArray *)array)->arena);
 }
 
-QnRecord *qn_record_new(QnArena *arena, const QnJob *job, QnUploads inputs)
+QnRecord *qn_record_new(QnArena *arena, QnUploads inputs, QnReferences references)
 {
+    static const QnJob empty = {.is_sketch = true};
     QnRecord *record = g_rc_box_new0(QnRecord);
     *record = (QnRecord){
-        .want = {.priority = job->priority, .demand = qn_demand_of(job)},
         .arena = arena,
-        .job = job,
+        .job = &empty,
         .inputs = inputs,
+        .references = references,
+        .versions = qn_arena_array(arena, QnVersion *, references.count),
         .log = g_string_new(NULL),
-        .n_snapshots = qn_arena_array(arena, int64_t, job->n_buffers),
         .events = g_array_new(FALSE, FALSE, sizeof(QnRecordEvent)),
         .arrays = g_ptr_array_new_with_free_func(array_free),
     };
     g_array_set_clear_func(record->events, event_clear);
     return record;
+}
+
+void qn_record_set_job(QnRecord *record, const QnJob *job)
+{
+    record->job = job;
+    record->want.priority = job->priority;
+    record->want.demand = qn_demand_of(job);
+    record->n_snapshots = qn_arena_array(record->arena, int64_t, job->n_buffers);
 }
 
 QnRecord *qn_record_ref(QnRecord *record)
@@ -48,6 +57,36 @@ static void record_clear(void *data)
 void qn_record_unref(QnRecord *record)
 {
     g_rc_box_release_full(record, record_clear);
+}
+
+static QnVersion *hold(QnArena *arena, QnVersion *version)
+{
+    return qn_arena_own(arena, qn_version_hold(version), (GDestroyNotify)qn_version_release);
+}
+
+void qn_record_bind(QnRecord *record, QnReference *reference, QnVersion *version)
+{
+    record->versions[reference - record->references.items] = hold(record->arena, version);
+    record->has_new_bindings = true;
+    reference->is_bound = true;
+    reference->block = version->id;
+    reference->array = version->array;
+}
+
+bool qn_record_is_bound(const QnRecord *record)
+{
+    for (uint32_t i = 0; i < record->references.count; i++)
+        if (!record->references.items[i].is_bound)
+            return false;
+    return true;
+}
+
+QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer)
+{
+    for (uint32_t i = 0; i < record->references.count; i++)
+        if (record->references.items[i].block == buffer->block)
+            return record->versions[i];
+    return NULL;
 }
 
 static void append_event(QnRecord *record, const char *type, char *data)
@@ -121,11 +160,16 @@ void qn_record_progress(QnRecord *record, const QnProgress *progress)
     add_event(record, "progress", qn_document_progress_event(record, progress));
 }
 
-void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot)
+void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot,
+                         QnVersion *version)
 {
     QnRecordArray *added = qn_arena_array(arena, QnRecordArray, 1);
-    *added = (QnRecordArray){arena, record->job->buffers[array->slot].name,
-                             is_snapshot ? record->n_snapshots[array->slot]++ : QN_FINAL_INDEX, array->array};
+    *added = (QnRecordArray){arena,
+                             record->job->buffers[array->slot].name,
+                             is_snapshot ? record->n_snapshots[array->slot]++ : QN_FINAL_INDEX,
+                             array->array,
+                             is_snapshot || qn_slots_contain(&record->job->outputs, array->slot),
+                             version ? hold(arena, version) : NULL};
     g_ptr_array_add(record->arrays, added);
     record->n_snapshots_in_all += is_snapshot;
     if (is_snapshot)
@@ -205,12 +249,17 @@ void qn_record_save(QnRecord *record, QnStore *store)
 
     for (uint32_t i = 0; !record->is_stored && !is_complete && i < record->inputs.count; i++)
         qn_store_put_input(store, id, &record->inputs.items[i]);
+    for (uint32_t i = 0; record->has_new_bindings && !is_complete && i < record->references.count; i++)
+        if (record->versions[i])
+            qn_store_put_binding(store, id, record->references.items[i].buffer, record->versions[i]->id);
     if (record->has_stale_arrays)
         qn_store_drop_arrays(store, id);
     for (guint i = 0; i < record->arrays->len; i++) {
         const QnRecordArray *array = record->arrays->pdata[i];
-        if (is_due(record, array))
+        if (is_due(record, array) && array->is_shown)
             qn_store_put_array(store, id, array->name, array->index, &array->array);
+        if (is_due(record, array) && array->version)
+            qn_version_write(array->version, &array->array);
     }
     if (is_complete && are_events_implied(record))
         return;
@@ -236,11 +285,13 @@ void qn_record_saved(QnRecord *record)
         const QnRecordArray *array = record->arrays->pdata[i];
         if (is_due(record, array)) {
             keep(&array->array.bytes);
+            if (array->version)
+                qn_version_publish(array->version);
             record->has_stored_arrays = true;
             g_ptr_array_remove_index(record->arrays, i);
         }
     }
     g_array_set_size(record->events, 0);
     record->is_stored = true;
-    record->has_stale_arrays = false;
+    record->has_stale_arrays = record->has_new_bindings = false;
 }

@@ -2,8 +2,8 @@
  * last saved. The transitions here have no effect beyond the record. Counted references, main loop only. */
 #pragma once
 
+#include "datasets/catalog.h"
 #include "scheduler/placer.h"
-#include "store/store.h"
 
 /* The name of the input that holds the job's own JSON. */
 #define QN_JOB_PART "job"
@@ -19,6 +19,8 @@ typedef struct {
     const char *name;
     int64_t index;
     QnArray array;
+    bool is_shown;      /* as a snapshot or an output */
+    QnVersion *version; /* that it becomes if the job succeeds, or NULL */
 } QnRecordArray;
 
 typedef struct {
@@ -31,7 +33,10 @@ typedef struct {
     QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
     QnArena *arena;
     const QnJob *job;
-    QnUploads inputs; /* all that is needed to parse it again */
+    /* All that is needed to parse it again. */
+    QnUploads inputs;
+    QnReferences references;
+    QnVersion **versions; /* by reference, where it is bound to one */
 
     QnState state;     /* queued or running: an end is not shown until it is stored */
     QnState end_state; /* QN_QUEUED until it has ended */
@@ -39,6 +44,7 @@ typedef struct {
     int64_t started_us, finished_us;
     struct QnAttempt *attempt; /* while it is on a node */
     bool is_placing;           /* it waits in the placer */
+    struct QnBinding *binding; /* while it waits for its references */
 
     /* Of the latest attempt. */
     QnPlacement placement;
@@ -54,11 +60,13 @@ typedef struct {
     GPtrArray *arrays;
     int64_t last_event_id;
     uint32_t n_unsynced; /* files of its arrays */
-    bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays;
+    bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays, has_new_bindings;
 } QnRecord;
 
-/* Takes over the arena, which holds the job and the inputs. Any thread may call this one. */
-QnRecord *qn_record_new(QnArena *arena, const QnJob *job, QnUploads inputs);
+/* Takes over the arena, which holds the rest. Its job is empty until it is set. A thread that has the record
+ * to itself may call these two. */
+QnRecord *qn_record_new(QnArena *arena, QnUploads inputs, QnReferences references);
+void qn_record_set_job(QnRecord *record, const QnJob *job);
 QnRecord *qn_record_ref(QnRecord *record);
 void qn_record_unref(QnRecord *record);
 
@@ -72,6 +80,12 @@ static inline bool qn_record_has_ended(const QnRecord *record)
     return record->end_state != QN_QUEUED;
 }
 
+/* Holds the version for as long as the record lives. */
+void qn_record_bind(QnRecord *record, QnReference *reference, QnVersion *version);
+bool qn_record_is_bound(const QnRecord *record);
+/* The version that a buffer starts as. */
+QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer);
+
 /* At first, and again after an attempt was lost. */
 void qn_record_queue(QnRecord *record);
 void qn_record_place(QnRecord *record, const QnAction *action);
@@ -79,8 +93,9 @@ void qn_record_place(QnRecord *record, const QnAction *action);
 void qn_record_start(QnRecord *record, int64_t ago_ns);
 void qn_record_log(QnRecord *record, QnBytes text);
 void qn_record_progress(QnRecord *record, const QnProgress *progress);
-/* Takes over the arena, which holds the array's bytes. */
-void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot);
+/* Takes over the arena, which holds the array's bytes. `version` may be NULL. */
+void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *array, bool is_snapshot,
+                         QnVersion *version);
 /* Copies the result. Only a job that succeeds keeps its outputs. */
 void qn_record_end(QnRecord *record, QnState state, const QnResult *result);
 

@@ -4,44 +4,38 @@
 
 #include <string.h>
 
-/* A request: its JSON, and its other parts. */
-typedef struct {
-    QnArena *arena;
-    const QnUpload *text;
-    json_t *json;
-    QnUploads uploads;
-    const QnFiles *files;
-} Request;
-
-static void request_clear(Request *request)
+static const QnUpload *find_text(QnUploads parts)
 {
-    for (uint32_t i = 0; i < request->uploads.count; i++)
-        if (request->uploads.items[i].content.blob)
-            qn_blob_close(request->uploads.items[i].content.blob);
-    if (request->text && request->text->content.blob)
-        qn_blob_close(request->text->content.blob);
-    json_decref(request->json);
-    qn_arena_free(request->arena);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
-
-static bool request_open(Request *request, QnUploads parts, const QnFiles *files, GError **error)
-{
-    *request = (Request){.arena = qn_arena_new(), .files = files};
-    request->uploads.items = qn_arena_array(request->arena, QnUpload, parts.count);
-    for (uint32_t i = 0; i < parts.count; i++) {
+    for (uint32_t i = 0; i < parts.count; i++)
         if (g_str_equal(parts.items[i].name, QN_JOB_PART))
-            request->text = &parts.items[i];
-        else
-            request->uploads.items[request->uploads.count++] = parts.items[i];
-    }
-    if (!request->text)
-        return qn_fail(error, QN_BAD_REQUEST,
-                       "a multipart request needs the part \"job\", as in -F job=@job.json");
-    size_t size = request->text->content.size_bytes;
+            return &parts.items[i];
+    return NULL;
+}
+
+static json_t *load_text(const QnUpload *part, GError **error)
+{
+    size_t size = part->content.size_bytes;
     g_autofree char *text = g_malloc(size);
-    return qn_extent_read(&request->text->content, 0, text, size, error) &&
-           (request->json = qn_json_load((QnBytes){text, size}, error));
+    return qn_extent_read(&part->content, 0, text, size, error) ? qn_json_load((QnBytes){text, size}, error)
+                                                                : NULL;
+}
+
+/* So that queued jobs hold no descriptors. */
+static void close_files(QnUploads parts)
+{
+    for (uint32_t i = 0; i < parts.count; i++)
+        if (parts.items[i].content.blob)
+            qn_blob_close(parts.items[i].content.blob);
+}
+
+static size_t count_jobs(const QnSubmission *submission)
+{
+    return submission->is_array ? json_array_size(submission->json) : 1;
+}
+
+static const json_t *job_at(const QnSubmission *submission, size_t index)
+{
+    return submission->is_array ? json_array_get(submission->json, index) : submission->json;
 }
 
 static QnUpload copy_upload(const QnUpload *upload, QnArena *arena)
@@ -50,76 +44,81 @@ static QnUpload copy_upload(const QnUpload *upload, QnArena *arena)
 }
 
 /* A job of an array is stored with text of its own, so that each can be parsed again alone. */
-static bool keep_text(const Request *request, const json_t *json, QnArena *arena, QnUpload *kept,
+static bool keep_text(const QnSubmission *submission, const json_t *json, QnArena *arena, QnUpload *kept,
                       GError **error)
 {
-    if (json == request->json) {
-        *kept = copy_upload(request->text, arena);
+    if (!submission->is_array) {
+        *kept = copy_upload(find_text(submission->parts), arena);
         return true;
     }
-    g_autofree char *text = json_dumps(json, JSON_COMPACT);
-    g_auto(QnSpool) spool = {.folder = qn_files_folder(request->files)};
+    g_autofree char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
+    g_auto(QnSpool) spool = {.folder = qn_files_folder(submission->files)};
     if (!qn_spool_append(&spool, text, strlen(text), error))
         return false;
     *kept = (QnUpload){QN_JOB_PART, qn_spool_finish(&spool, arena)};
-    return !kept->content.blob || qn_files_sync(request->files, kept->content.blob, error);
+    return !kept->content.blob || qn_files_sync(submission->files, kept->content.blob, error);
 }
 
-static QnRecord *read_job(const Request *request, const json_t *json, GError **error)
+/* A record's first input is its text. */
+static bool add_record(QnSubmission *submission, const json_t *json, GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
-    const QnJob *job = qn_job_parse(json, &request->uploads, qn_files_folder(request->files), arena, error);
-    QnUploads inputs = {1, qn_arena_array(arena, QnUpload, request->uploads.count + 1)};
-    if (!job || !keep_text(request, json, arena, inputs.items, error))
-        return NULL;
-    for (uint32_t i = 0; i < request->uploads.count; i++)
-        if (qn_job_uses_upload(job, &request->uploads.items[i]))
-            inputs.items[inputs.count++] = copy_upload(&request->uploads.items[i], arena);
-    return qn_record_new(g_steal_pointer(&arena), job, inputs);
-}
-
-static bool read_jobs(const Request *request, QnSubmission *submission, GError **error)
-{
-    submission->is_array = json_is_array(request->json);
-    size_t count = submission->is_array ? json_array_size(request->json) : 1;
-    if (count > QN_MAX_UNFINISHED_JOBS)
-        return qn_fail(error, QN_TOO_LARGE, "an array may have %d jobs at most", QN_MAX_UNFINISHED_JOBS);
-    for (size_t i = 0; i < count; i++) {
-        QnRecord *record =
-            read_job(request, submission->is_array ? json_array_get(request->json, i) : request->json, error);
-        if (!record)
-            return submission->is_array && qn_fail_at(error, "/%zu", i);
-        g_ptr_array_add(submission->records, record);
-    }
+    QnUploads parts = submission->parts, inputs = {1, qn_arena_array(arena, QnUpload, parts.count)};
+    if (!keep_text(submission, json, arena, inputs.items, error))
+        return false;
+    for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++)
+        if (!g_str_equal(part->name, QN_JOB_PART) && qn_job_takes_upload(json, part))
+            inputs.items[inputs.count++] = copy_upload(part, arena);
+    QnReferences references = qn_job_list_references(json, arena);
+    g_ptr_array_add(submission->records, qn_record_new(g_steal_pointer(&arena), inputs, references));
     return true;
 }
 
-/* From the JSON, not the parsed jobs: a misspelt part is the cause of the error that parsing would give. */
-static bool check_upload_is_declared(const Request *request, const QnUpload *upload, GError **error)
+/* Before the jobs are parsed: a misspelt part is the cause of the error that parsing would give. */
+static bool check_part_is_declared(const QnSubmission *submission, const QnUpload *part, GError **error)
 {
-    bool is_file = qn_upload_is_program_file(upload), is_array = json_is_array(request->json);
+    if (g_str_equal(part->name, QN_JOB_PART))
+        return true;
     const json_t *job = NULL;
-    for (size_t i = 0; i < (is_array ? json_array_size(request->json) : 1); i++) {
-        job = is_array ? json_array_get(request->json, i) : request->json;
-        if (json_is_object(is_file ? json_object_get(job, "program")
-                                   : json_object_get(json_object_get(job, "buffers"), upload->name)))
+    for (size_t i = 0; i < count_jobs(submission); i++)
+        if (qn_job_takes_upload(job = job_at(submission, i), part))
             return true;
-    }
-    if (is_file)
+    if (qn_upload_is_program_file(part))
         return qn_fail(
             error, QN_INVALID_JOB,
             "the part \"%s\" is a program file, as its name holds a dot, and the job has no \"program\"",
-            upload->name);
+            part->name);
     json_t *buffers = json_object_get(job, "buffers"), *value;
-    const char **known = qn_arena_array(request->arena, const char *, json_object_size(buffers) + 1),
-               **next = known, *key;
+    g_autofree const char **known = g_new0(const char *, json_object_size(buffers) + 1);
+    const char **next = known, *key;
     json_object_foreach (buffers, key, value)
         *next++ = key;
-    g_autofree char *hint = qn_suggest(upload->name, known);
+    g_autofree char *hint = qn_suggest(part->name, known);
     return qn_fail(error, QN_INVALID_JOB,
-                   "the part \"%s\" names no buffer that is declared, if only as {}; %s", upload->name,
-                   hint) ||
-           (!is_array && qn_fail_at(error, "/buffers"));
+                   "the part \"%s\" names no buffer that is declared, if only as {}; %s", part->name, hint) ||
+           (!submission->is_array && qn_fail_at(error, "/buffers"));
+}
+
+bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles *files, GError **error)
+{
+    *submission = (QnSubmission){.records = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref),
+                                 .parts = parts,
+                                 .files = files};
+    const QnUpload *text = find_text(parts);
+    if (!text)
+        return qn_fail(error, QN_BAD_REQUEST,
+                       "a multipart request needs the part \"job\", as in -F job=@job.json");
+    if (!(submission->json = load_text(text, error)))
+        return false;
+    submission->is_array = json_is_array(submission->json);
+    if (count_jobs(submission) > QN_MAX_UNFINISHED_JOBS)
+        return qn_fail(error, QN_TOO_LARGE, "an array may have %d jobs at most", QN_MAX_UNFINISHED_JOBS);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < parts.count; i++)
+        ok = check_part_is_declared(submission, &parts.items[i], error);
+    for (size_t i = 0; ok && i < count_jobs(submission); i++)
+        ok = add_record(submission, job_at(submission, i), error);
+    return ok;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -128,8 +127,10 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Neither the order of the parts nor their boundary counts, as a client that retries may change both. */
-static bool digest_parts(QnUploads parts, QnDigest *digest, GError **error)
+bool qn_submission_digest(QnSubmission *submission, GError **error)
 {
+    QnUploads parts = submission->parts;
+    QnDigest *digest = &submission->digest;
     g_autofree QnUpload *sorted = g_memdup2(parts.items, parts.count * sizeof *sorted);
     g_autofree guchar *chunk = g_malloc(QN_INLINE_BYTES);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -149,28 +150,43 @@ static bool digest_parts(QnUploads parts, QnDigest *digest, GError **error)
     return true;
 }
 
-bool qn_submission_read(QnUploads parts, const QnFiles *files, bool wants_digest, QnSubmission *submission,
-                        GError **error)
+static const QnJob *parse(const json_t *json, const QnRecord *record, const QnFiles *files, QnArena *arena,
+                          GError **error)
 {
-    *submission = (QnSubmission){.records = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
-    g_auto(Request) request = {0};
-    bool ok = request_open(&request, parts, files, error);
-    for (uint32_t i = 0; ok && i < request.uploads.count; i++)
-        ok = check_upload_is_declared(&request, &request.uploads.items[i], error);
-    ok = ok && read_jobs(&request, submission, error) &&
-         (!wants_digest || digest_parts(parts, &submission->digest, error));
-    for (uint32_t i = 0; ok && i < parts.count; i++)
-        ok = !parts.items[i].content.blob || qn_files_sync(files, parts.items[i].content.blob, error);
+    QnMaterials materials = {
+        {record->inputs.count - 1, record->inputs.items + 1}, record->references, qn_files_folder(files)};
+    return qn_job_parse(json, &materials, arena, error);
+}
+
+bool qn_submission_check(QnSubmission *submission, GError **error)
+{
+    bool ok = true;
+    for (guint i = 0; ok && i < submission->records->len; i++) {
+        QnRecord *record = submission->records->pdata[i];
+        const QnJob *job = parse(job_at(submission, i), record, submission->files, record->arena, error);
+        if (job)
+            qn_record_set_job(record, job);
+        ok = job || (submission->is_array && qn_fail_at(error, "/%u", i));
+    }
+    g_clear_pointer(&submission->json, json_decref);
+    close_files(submission->parts);
+    for (const QnUpload *part = submission->parts.items;
+         ok && part < submission->parts.items + submission->parts.count; part++)
+        ok = !part->content.blob || qn_files_sync(submission->files, part->content.blob, error);
     return ok;
 }
 
 void qn_submission_clear(QnSubmission *submission)
 {
     g_clear_pointer(&submission->records, g_ptr_array_unref);
+    g_clear_pointer(&submission->json, json_decref);
 }
 
-QnRecord *qn_submission_reread(QnUploads inputs, const QnFiles *files, GError **error)
+const QnJob *qn_submission_reparse(const QnRecord *record, const QnFiles *files, QnArena *arena,
+                                   GError **error)
 {
-    g_auto(Request) request = {0};
-    return request_open(&request, inputs, files, error) ? read_job(&request, request.json, error) : NULL;
+    g_autoptr(json_t) json = load_text(record->inputs.items, error);
+    const QnJob *job = json ? parse(json, record, files, arena, error) : NULL;
+    close_files(record->inputs);
+    return job;
 }

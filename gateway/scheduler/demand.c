@@ -6,11 +6,9 @@ QnDemand qn_demand_of(const QnJob *job)
 {
     QnDemand demand = {.selector = job->selector,
                        .language = job->program ? (int)job->program->language : -1, .blas_dtypes = job->blas_dtypes};
-    for (uint32_t i = 0; i < job->n_buffers; i++) {
-        uint64_t size_bytes = qn_array_size_bytes(&job->buffers[i].array);
-        demand.largest_bytes = MAX(demand.largest_bytes, size_bytes);
-        demand.total_bytes = MIN(demand.total_bytes + size_bytes, QN_MAX_ARRAY_BYTES);
-    }
+    QnFootprint footprint = qn_job_footprint(job);
+    demand.total_bytes = footprint.own_bytes + footprint.block_bytes;
+    demand.largest_bytes = footprint.largest_bytes;
     return demand;
 }
 
@@ -40,16 +38,10 @@ const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInvent
         (selector->id && !g_str_equal(selector->id, device->id)) ||
         (selector->name && !has_name(device, selector->name)) || selector->emulated == true)
         return NULL;
-    const QnTargetInfo *last_resort = NULL;
-    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++) {
-        if (!suits(demand, target))
-            continue;
-        /* A device's own library is faster than CLBlast, and has nothing to compile. */
-        if (!demand->blas_dtypes || target->backend != QN_BACKEND_OPENCL)
+    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++)
+        if (suits(demand, target))
             return target;
-        last_resort = target;
-    }
-    return last_resort;
+    return NULL;
 }
 
 char *qn_demand_describe(const QnDemand *demand)

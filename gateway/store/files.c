@@ -1,5 +1,6 @@
 #include "store/files.h"
 
+#include "array/checksum.h"
 #include "background.h"
 #include "folder.h"
 
@@ -77,7 +78,8 @@ bool qn_files_sync(const QnFiles *files, const QnBlob *blob, GError **error)
 
 typedef struct {
     QnFiles *files;
-    QnBlob *blob;
+    QnExtent file;
+    uint64_t *checksum;
     GError *error;
     void (*done)(const GError *error, void *context);
     void *context;
@@ -86,21 +88,24 @@ typedef struct {
 static void sync_file(void *data)
 {
     Sync *sync = data;
-    qn_files_sync(sync->files, sync->blob, &sync->error);
+    if (qn_files_sync(sync->files, sync->file.blob, &sync->error) && sync->checksum)
+        qn_extent_checksum(&sync->file, sync->checksum, &sync->error);
+    qn_blob_close(sync->file.blob);
 }
 
 static void on_synced(void *data)
 {
     g_autofree Sync *sync = data;
     sync->done(sync->error, sync->context);
-    qn_blob_unref(sync->blob);
+    qn_blob_unref(sync->file.blob);
     g_clear_error(&sync->error);
 }
 
-void qn_files_sync_later(QnFiles *files, QnBlob *blob, void (*done)(const GError *error, void *context),
-                         void *context)
+void qn_files_sync_later(QnFiles *files, QnExtent file, uint64_t *checksum,
+                         void (*done)(const GError *error, void *context), void *context)
 {
-    Sync sync = {files, qn_blob_ref(blob), NULL, done, context};
+    qn_blob_ref(file.blob);
+    Sync sync = {files, file, checksum, NULL, done, context};
     qn_background_run(files->background, sync_file, on_synced, g_memdup2(&sync, sizeof sync));
 }
 

@@ -21,9 +21,10 @@ QnBlob *qn_files_adopt(QnFiles *files, const QnBlob *blob, GError **error);
 
 /* Gets a file and its name onto the disk. It blocks, and any thread may call it. */
 bool qn_files_sync(const QnFiles *files, const QnBlob *blob, GError **error);
-/* The same on another thread, with the answer from the main loop. */
-void qn_files_sync_later(QnFiles *files, QnBlob *blob, void (*done)(const GError *error, void *context),
-                         void *context);
+/* The same on another thread, with the answer from the main loop. It also works out `checksum`, unless that
+ * is NULL. */
+void qn_files_sync_later(QnFiles *files, QnExtent file, uint64_t *checksum,
+                         void (*done)(const GError *error, void *context), void *context);
 
 /* Takes over a list of names, and removes those files on another thread. */
 void qn_files_remove(QnFiles *files, GPtrArray *names);

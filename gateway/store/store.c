@@ -2,6 +2,7 @@
 
 #include "folder.h"
 #include "store/reserve.h"
+#include "store/rows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,52 +26,18 @@ static const char *const migrations[] = {
     "CREATE TABLE events (job INTEGER, id INTEGER, type TEXT NOT NULL, data TEXT,"
     "  PRIMARY KEY (job, id)) WITHOUT ROWID;"
     "CREATE TABLE keys (first_job INTEGER PRIMARY KEY, n_jobs INTEGER NOT NULL, key TEXT NOT NULL UNIQUE,"
-    "  digest BLOB NOT NULL)",
+    "  digest BLOB NOT NULL);"
+    "CREATE TABLE versions (id INTEGER PRIMARY KEY, name TEXT NOT NULL, is_current INTEGER NOT NULL,"
+    "  checksum INTEGER NOT NULL, dtype TEXT NOT NULL, shape BLOB NOT NULL, file_offset INTEGER NOT NULL,"
+    "  file TEXT, bytes BLOB);"
+    "CREATE UNIQUE INDEX versions_by_name ON versions (name) WHERE is_current;"
+    "CREATE INDEX versions_by_file ON versions (file) WHERE file IS NOT NULL;"
+    "CREATE TABLE bindings (job INTEGER, buffer TEXT, version INTEGER NOT NULL,"
+    "  PRIMARY KEY (job, buffer)) WITHOUT ROWID;"
+    "CREATE INDEX bindings_by_version ON bindings (version);"
+    "CREATE TABLE pins (dataset TEXT, selector TEXT, PRIMARY KEY (dataset, selector)) WITHOUT ROWID",
     NULL,
 };
-
-struct QnStore {
-    int lock_fd;
-    QnDatabase *database;
-    QnFiles *files;
-    GPtrArray *dropped; /* the names of files that have lost a row in this transaction */
-    char *reserve_path;
-    bool is_full;
-};
-
-static const char *text_at(QnQuery *query, int column)
-{
-    return (const char *)sqlite3_column_text(query, column);
-}
-
-static QnBytes bytes_at(QnQuery *query, int column, QnArena *arena)
-{
-    const void *data = sqlite3_column_blob(query, column);
-    size_t size = (size_t)sqlite3_column_bytes(query, column);
-    return (QnBytes){qn_arena_copy(arena, data, size), size};
-}
-
-/* From the columns `file` and `bytes`. */
-static QnExtent extent_at(const QnStore *store, QnQuery *query, int column, uint64_t size_bytes,
-                          QnArena *arena)
-{
-    if (text_at(query, column))
-        return (QnExtent){.blob = qn_arena_own(arena, qn_files_find(store->files, text_at(query, column)),
-                                               (GDestroyNotify)qn_blob_unref),
-                          .size_bytes = size_bytes};
-    QnBytes bytes = bytes_at(query, column + 1, arena);
-    return (QnExtent){.data = bytes.data, .size_bytes = bytes.size};
-}
-
-static const char *file_of(const QnExtent *extent)
-{
-    return extent->blob ? qn_files_name(extent->blob) : NULL;
-}
-
-static QnBytes bytes_of(const QnExtent *extent)
-{
-    return (QnBytes){extent->data, extent->blob ? 0 : extent->size_bytes};
-}
 
 /* Keeps in the list only the files that no row names. */
 static void keep_orphans(QnStore *store, GPtrArray *names)
@@ -78,8 +45,9 @@ static void keep_orphans(QnStore *store, GPtrArray *names)
     for (guint i = names->len; i-- > 0;) {
         g_autoptr(QnQuery) query = qn_database_query(
             store->database,
-            "SELECT 1 FROM inputs WHERE file = ?1 UNION ALL SELECT 1 FROM arrays WHERE file = ?1", "t",
-            names->pdata[i]);
+            "SELECT 1 FROM inputs WHERE file = ?1 UNION ALL SELECT 1 FROM arrays WHERE file = ?1"
+            " UNION ALL SELECT 1 FROM versions WHERE file = ?1",
+            "t", names->pdata[i]);
         if (qn_database_next(store->database, query) || !qn_database_check(store->database, NULL))
             g_ptr_array_remove_index_fast(names, i);
     }
@@ -198,16 +166,15 @@ void qn_store_put_job(QnStore *store, const QnJobRow *row)
 void qn_store_put_input(QnStore *store, int64_t id, const QnUpload *input)
 {
     qn_database_write(store->database, "INSERT INTO inputs VALUES (?, ?, ?, ?, ?)", "ititb", id, input->name,
-                      (int64_t)input->content.size_bytes, file_of(&input->content),
-                      bytes_of(&input->content));
+                      (int64_t)input->content.size_bytes, qn_row_file_of(&input->content),
+                      qn_row_bytes_of(&input->content));
 }
 
 void qn_store_put_array(QnStore *store, int64_t id, const char *name, int64_t index, const QnArray *array)
 {
-    QnBytes shape = {array->shape.dims, array->shape.n_dims * sizeof *array->shape.dims};
     qn_database_write(store->database, "INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?, ?)",
-                      "ititbtb", id, name, index, qn_dtypes[array->dtype].name, shape, file_of(&array->bytes),
-                      bytes_of(&array->bytes));
+                      "ititbtb", id, name, index, qn_dtypes[array->dtype].name, qn_row_shape_of(array),
+                      qn_row_file_of(&array->bytes), qn_row_bytes_of(&array->bytes));
 }
 
 void qn_store_put_event(QnStore *store, int64_t id, int64_t event_id, const char *type, const char *data)
@@ -222,23 +189,16 @@ void qn_store_put_key(QnStore *store, const char *key, const QnKeyRow *row)
                       row->first_id, row->n_jobs, key, row->digest);
 }
 
-static void note_files(QnStore *store, const char *sql, int64_t id)
-{
-    g_autoptr(QnQuery) query = qn_database_query(store->database, sql, "i", id);
-    while (qn_database_next(store->database, query))
-        if (text_at(query, 0))
-            g_ptr_array_add(store->dropped, g_strdup(text_at(query, 0)));
-}
-
 void qn_store_drop_inputs(QnStore *store, int64_t id)
 {
-    note_files(store, "SELECT file FROM inputs WHERE job = ?", id);
+    qn_row_note_files(store, "SELECT file FROM inputs WHERE job = ?", id);
     qn_database_write(store->database, "DELETE FROM inputs WHERE job = ?", "i", id);
+    qn_database_write(store->database, "DELETE FROM bindings WHERE job = ?", "i", id);
 }
 
 void qn_store_drop_arrays(QnStore *store, int64_t id)
 {
-    note_files(store, "SELECT file FROM arrays WHERE job = ?", id);
+    qn_row_note_files(store, "SELECT file FROM arrays WHERE job = ?", id);
     qn_database_write(store->database, "DELETE FROM arrays WHERE job = ?", "i", id);
 }
 
@@ -276,7 +236,8 @@ bool qn_store_check_room(QnStore *store, GError **error)
     store->is_full = store->is_full && !qn_reserve_take(store->reserve_path);
     return !store->is_full || qn_database_free_bytes(store->database) >= QN_RESERVE_BYTES / 2 ||
            qn_fail(error, QN_NO_SPACE,
-                   "the disk of the gateway's --data folder is full; delete jobs, or free %d MiB on it",
+                   "the disk of the gateway's --data folder is full; delete jobs or datasets, or free %d MiB "
+                   "on it",
                    2 * QN_RESERVE_BYTES >> 20);
 }
 
@@ -285,18 +246,14 @@ void qn_store_sync(QnStore *store, QnSynced callback, void *context)
     qn_database_sync(store->database, callback, context);
 }
 
-static bool find_row(QnStore *store, QnQuery *query, const char *what, GError **error)
-{
-    return qn_database_next(store->database, query) ||
-           (qn_database_check(store->database, error) &&
-            qn_fail(error, QN_NOT_FOUND, "there is no such %s", what));
-}
-
 static QnJobRow job_row(QnQuery *query, QnArena *arena)
 {
-    return (QnJobRow){sqlite3_column_int64(query, 0),          (QnState)sqlite3_column_int(query, 1),
-                      sqlite3_column_int64(query, 2),          sqlite3_column_int64(query, 3),
-                      qn_arena_text(arena, text_at(query, 4)), NULL};
+    return (QnJobRow){sqlite3_column_int64(query, 0),
+                      (QnState)sqlite3_column_int(query, 1),
+                      sqlite3_column_int64(query, 2),
+                      sqlite3_column_int64(query, 3),
+                      qn_arena_text(arena, qn_row_text(query, 4)),
+                      NULL};
 }
 
 #define JOB_COLUMNS "id, state, attempts, losses, summary"
@@ -305,10 +262,10 @@ bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row,
 {
     g_autoptr(QnQuery) query =
         qn_database_query(store->database, "SELECT " JOB_COLUMNS ", details FROM jobs WHERE id = ?", "i", id);
-    if (!find_row(store, query, "job", error))
+    if (!qn_row_find(store, query, "job", error))
         return false;
     *row = job_row(query, arena);
-    row->details = qn_arena_text(arena, text_at(query, 5));
+    row->details = qn_arena_text(arena, qn_row_text(query, 5));
     return true;
 }
 
@@ -319,13 +276,10 @@ bool qn_store_get_array(QnStore *store, int64_t id, const char *name, int64_t in
         store->database,
         "SELECT dtype, shape, file, bytes FROM arrays WHERE job = ? AND snapshot = ? AND name = ?", "iit", id,
         index, name);
-    if (!find_row(store, query, "array", error))
+    if (!qn_row_find(store, query, "array", error))
         return false;
-    QnBytes shape = bytes_at(query, 1, arena);
-    *array = (QnArray){.dtype = qn_dtype_named(text_at(query, 0)),
-                       .shape.n_dims = MIN(shape.size / sizeof(uint64_t), QN_MAX_DIMS)};
-    memcpy(array->shape.dims, shape.data, array->shape.n_dims * sizeof(uint64_t));
-    array->bytes = extent_at(store, query, 2, qn_array_size_bytes(array), arena);
+    *array = qn_row_array(query, 0);
+    array->bytes = qn_row_extent(store, query, 2, qn_array_size_bytes(array), arena);
     return (array->dtype && array->bytes.size_bytes == qn_array_size_bytes(array)) ||
            qn_fail(error, QN_INTERNAL, "the stored array is damaged");
 }
@@ -336,8 +290,8 @@ bool qn_store_get_inputs(QnStore *store, int64_t id, QnArena *arena, QnUploads *
         store->database, "SELECT name, size, file, bytes FROM inputs WHERE job = ?", "i", id);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QnUpload));
     while (qn_database_next(store->database, query)) {
-        QnUpload input = {qn_arena_text(arena, text_at(query, 0)),
-                          extent_at(store, query, 2, sqlite3_column_int64(query, 1), arena)};
+        QnUpload input = {qn_arena_text(arena, qn_row_text(query, 0)),
+                          qn_row_extent(store, query, 2, sqlite3_column_int64(query, 1), arena)};
         g_array_append_val(found, input);
     }
     *inputs = (QnUploads){found->len, qn_arena_copy(arena, found->data, found->len * sizeof(QnUpload))};
@@ -348,10 +302,10 @@ bool qn_store_get_key(QnStore *store, const char *key, QnArena *arena, QnKeyRow 
 {
     g_autoptr(QnQuery) query = qn_database_query(
         store->database, "SELECT first_job, n_jobs, digest FROM keys WHERE key = ?", "t", key);
-    if (!find_row(store, query, "key", error))
+    if (!qn_row_find(store, query, "key", error))
         return false;
-    *row =
-        (QnKeyRow){sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1), bytes_at(query, 2, arena)};
+    *row = (QnKeyRow){sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
+                      qn_row_bytes(query, 2, arena)};
     return true;
 }
 
@@ -393,7 +347,7 @@ const char **qn_store_list_outputs(QnStore *store, int64_t id, QnArena *arena)
                           (int64_t)QN_FINAL_INDEX);
     const char **names = qn_arena_array(arena, const char *, QN_MAX_BUFFERS + 1);
     for (int i = 0; i < QN_MAX_BUFFERS && qn_database_next(store->database, query); i++)
-        names[i] = qn_arena_text(arena, text_at(query, 0));
+        names[i] = qn_arena_text(arena, qn_row_text(query, 0));
     qn_database_check(store->database, NULL);
     return names;
 }
@@ -405,7 +359,7 @@ bool qn_store_visit_events(QnStore *store, int64_t id, int64_t after_id, QnEvent
         store->database, "SELECT id, type, data FROM events WHERE job = ? AND id > ? ORDER BY id", "ii", id,
         after_id);
     while (qn_database_next(store->database, query) &&
-           visit(sqlite3_column_int64(query, 0), text_at(query, 1), text_at(query, 2), context))
+           visit(sqlite3_column_int64(query, 0), qn_row_text(query, 1), qn_row_text(query, 2), context))
         continue;
     return qn_database_check(store->database, error);
 }

@@ -42,6 +42,7 @@ void qn_store_put_input(QnStore *store, int64_t id, const QnUpload *input);
 void qn_store_put_array(QnStore *store, int64_t id, const char *name, int64_t index, const QnArray *array);
 void qn_store_put_event(QnStore *store, int64_t id, int64_t event_id, const char *type, const char *data);
 void qn_store_put_key(QnStore *store, const char *key, const QnKeyRow *row);
+/* Its bindings go too. */
 void qn_store_drop_inputs(QnStore *store, int64_t id);
 void qn_store_drop_arrays(QnStore *store, int64_t id);
 void qn_store_drop_job(QnStore *store, int64_t id);

@@ -93,10 +93,10 @@ static void on_exited(GPid pid, int status, void *context)
 /* Between fork and exec. */
 static void settle_in(void *data)
 {
-    const QnShare *share = data;
+    const cpu_set_t *cores = data;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sched_setaffinity(0, sizeof share->cores, &share->cores);
+    sched_setaffinity(0, sizeof *cores, cores);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* If memory runs out, the kernel should take a worker, which costs one job. */
     int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -104,7 +104,7 @@ static void settle_in(void *data)
         close(fd);
 }
 
-static char **child_environment(const char *folder, const QnShare *share)
+static char **child_environment(const char *folder, const QnHome *home)
 {
     static const char *const foreign[] = {"OMPI_", "ORTE_", "OPAL_", "PMIX_", "PRTE_", "QUERN_"};
     char **environment = g_get_environ();
@@ -113,7 +113,9 @@ static char **child_environment(const char *folder, const QnShare *share)
         for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++)
             if (g_str_has_prefix(*name, foreign[i]))
                 environment = g_environ_unsetenv(environment, *name);
-    g_autofree char *n_threads = g_strdup_printf("%d", CPU_COUNT(&share->cores));
+    g_autofree char *n_threads = g_strdup_printf("%d", CPU_COUNT(home->cores));
+    g_autofree char *size = g_strdup_printf("%" G_GUINT64_FORMAT, home->share->coprocessor_bytes);
+    environment = g_environ_setenv(environment, QN_COPROCESSOR_BYTES_VARIABLE, size, TRUE);
     environment = g_environ_setenv(environment, "OMP_NUM_THREADS", n_threads, TRUE);
     /* A third of libgomp's own. With much less, threads fall asleep between the launches of a loop. */
     environment = g_environ_setenv(environment, "GOMP_SPINCOUNT", "100000", FALSE);
@@ -131,14 +133,14 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
         return qn_fail_errno(error, "cannot make a socket for a worker");
     child->channel = qn_channel_new(sockets[0]);
 
-    g_auto(GStrv) environment = child_environment(child->folder, home->share);
+    g_auto(GStrv) environment = child_environment(child->folder, home);
     bool ok = g_unix_open_pipe(output, FD_CLOEXEC, error);
     if (ok) {
         child->output_fd = output[0];
         const int from[] = {sockets[1], qn_blob_fd(child->status, NULL)};
         const int to[] = {QN_WORKER_CHANNEL_FD, QN_WORKER_STATUS_FD};
         ok = g_spawn_async_with_pipes_and_fds(child->folder, argv, (const char *const *)environment,
-                                              G_SPAWN_DO_NOT_REAP_CHILD, settle_in, (void *)home->share, -1,
+                                              G_SPAWN_DO_NOT_REAP_CHILD, settle_in, (void *)home->cores, -1,
                                               output[1], output[1], from, to, G_N_ELEMENTS(from), &child->pid,
                                               NULL, NULL, NULL, error);
         close(output[1]);

@@ -10,6 +10,7 @@ typedef struct QnChild QnChild;
 typedef struct {
     const char *scratch_folder;
     const QnShare *share;
+    const cpu_set_t *cores;
 } QnHome;
 
 typedef struct {

@@ -46,25 +46,32 @@ static void limit_memory(QnDeviceInfo *info, const QnShare *share)
         MIN(info->max_buffer_bytes ? info->max_buffer_bytes : UINT64_MAX, info->memory_bytes);
 }
 
-/* Every node on a machine has a part of its CPU, and its other devices are dealt out in turn. */
+/* Every node on a machine has a part of its CPU and offload devices of its own, and the other devices are
+ * dealt out in turn. */
 static void merge(QnSurvey *survey)
 {
     const QnShare *share = survey->home->share;
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(QnTargetInfo));
     uint32_t n_devices = 0, n_dealt = 0, n_kept = 0;
-    for (const Probe *probe = survey->probes; probe < survey->probes + QN_N_BACKENDS; probe++) {
+    /* A job takes the first that suits it, and a device's own libraries are faster than OpenCL's. */
+    static const QnBackendId order[QN_N_BACKENDS] = {QN_BACKEND_HOST, QN_BACKEND_CUDA, QN_BACKEND_OPENCL, QN_BACKEND_OFFLOAD};
+    for (size_t place = 0; place < QN_N_BACKENDS; place++) {
+        const Probe *probe = &survey->probes[order[place]];
         for (uint32_t i = 0; i < probe->found.n_targets; i++) {
             QnTargetInfo target = probe->found.targets[i];
             target.backend = probe->backend;
-            target.device = number_device(all, &target, &n_devices);
             limit_memory(&target.info, share);
-            g_array_append_val(all, target);
+            for (uint32_t n = target.backend == QN_BACKEND_OFFLOAD ? share->n_coprocessors : 1;
+                 n > 0 && all->len < QN_MAX_TARGETS; n--) {
+                target.device = number_device(all, &target, &n_devices);
+                g_array_append_val(all, target);
+            }
         }
     }
 
     QnInventory *inventory = &survey->inventory;
-    *inventory =
-        (QnInventory){g_get_host_name(), getpid(), 0, qn_arena_array(survey->arena, QnTargetInfo, all->len)};
+    *inventory = (QnInventory){g_get_host_name(), getpid(), share->memory_bytes, 0,
+                               qn_arena_array(survey->arena, QnTargetInfo, all->len)};
     for (uint32_t device = 0; device < n_devices; device++) {
         uint32_t first = inventory->n_targets;
         for (guint i = 0; i < all->len; i++) {
@@ -73,7 +80,9 @@ static void merge(QnSurvey *survey)
                 inventory->targets[inventory->n_targets++].device = n_kept;
             }
         }
-        if (inventory->targets[first].info.kind == QN_KIND_CPU || n_dealt++ % share->count == share->index)
+        const QnTargetInfo *target = &inventory->targets[first];
+        if (target->info.kind == QN_KIND_CPU || target->backend == QN_BACKEND_OFFLOAD ||
+            n_dealt++ % share->count == share->index)
             n_kept++;
         else
             inventory->n_targets = first;
@@ -142,7 +151,7 @@ QnSurvey *qn_survey_start(const QnHome *home, void (*on_done)(const QnInventory 
         Probe *probe = &survey->probes[id];
         *probe = (Probe){.survey = survey, .backend = id};
         g_autoptr(GError) error = NULL;
-        if (qn_backend_installed(id) &&
+        if (qn_backend_installed(id) && (id != QN_BACKEND_OFFLOAD || home->share->n_coprocessors) &&
             !(probe->child = qn_child_start(home, "probe", id, 0, &handlers, probe, &error)))
             g_message("no %s devices: %s", qn_backend_names[id], error->message);
     }

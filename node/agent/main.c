@@ -2,8 +2,9 @@
  * them. It loads no driver and no user's code. */
 #include "folder.h"
 #include "inventory.h"
-#include "runner.h"
 #include "service.h"
+#include "wire/worker.h"
+#include "work.h"
 
 #include <glib-unix.h>
 
@@ -15,9 +16,7 @@ typedef struct {
     QnTransport *transport;
     QnHome home;
     QnCompiler *compiler;
-    const QnInventory *inventory; /* NULL until the survey is done */
-    GPtrArray *runners;           /* two for each device: dry runs have their own, and wait for no job */
-    GHashTable *arriving;         /* by ticket: tasks whose order has not come yet */
+    QnWork *work; /* NULL until the survey is done */
     int silent_seconds;
     bool was_told_to_stop;
 } Agent;
@@ -25,29 +24,9 @@ typedef struct {
 static void on_surveyed(const QnInventory *inventory, void *context)
 {
     Agent *agent = context;
-    agent->inventory = inventory;
-    for (uint32_t i = 0; i < inventory->n_targets; i++)
-        while (agent->runners->len < 2 * (inventory->targets[i].device + 1))
-            g_ptr_array_add(agent->runners, qn_runner_new(&agent->home, agent->compiler, inventory));
+    agent->work = qn_work_new(&agent->home, inventory, agent->compiler, agent->transport);
     g_autoptr(GBytes) body = qn_encode(qn_code_inventory, inventory);
     qn_transport_send(agent->transport, &(QnMessage){.type = QN_MESSAGE_HELLO, .body = body});
-}
-
-static void take_work(Agent *agent, const QnMessage *message)
-{
-    QnTask *task = NULL;
-    if (!g_hash_table_steal_extended(agent->arriving, &message->ticket, NULL, (void **)&task))
-        task = qn_task_new(agent->transport, message->ticket);
-    if (message->type == QN_MESSAGE_INPUT) {
-        g_ptr_array_add(task->inputs, qn_message_copy(message));
-        g_hash_table_insert(agent->arriving, &task->ticket, task);
-        return;
-    }
-    if (!qn_decode(qn_code_order, message->body, task->arena, &task->order) || !agent->inventory ||
-        task->order.target >= agent->inventory->n_targets)
-        g_error("the gateway sent a malformed order");
-    uint32_t device = agent->inventory->targets[task->order.target].device;
-    qn_runner_add(agent->runners->pdata[2 * device + task->order.dry_run], task);
 }
 
 static void on_message(const QnMessage *message, void *context)
@@ -62,13 +41,8 @@ static void on_message(const QnMessage *message, void *context)
         agent->was_told_to_stop = true;
         g_main_loop_quit(agent->loop);
         break;
-    case QN_MESSAGE_INPUT:
-    case QN_MESSAGE_RUN:
-        take_work(agent, message);
-        break;
     default:
-        for (guint i = 0; i < agent->runners->len; i++)
-            qn_runner_handle(agent->runners->pdata[i], message);
+        qn_work_handle(agent->work, message);
     }
 }
 
@@ -92,8 +66,6 @@ static bool serve(Agent *agent, const char *cache_folder, GError **error)
 {
     agent->loop = g_main_loop_new(NULL, FALSE);
     agent->compiler = qn_compiler_new(&agent->home, cache_folder);
-    agent->runners = g_ptr_array_new_with_free_func((GDestroyNotify)qn_runner_free);
-    agent->arriving = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)qn_task_free);
     /* The probes run while MPI starts. */
     QnSurvey *survey = qn_survey_start(&agent->home, on_surveyed, agent);
     agent->transport = qn_transport_open(NULL, on_message, agent, error);
@@ -105,8 +77,7 @@ static bool serve(Agent *agent, const char *cache_folder, GError **error)
         g_unix_signal_add(SIGHUP, on_signal, agent);
         g_main_loop_run(agent->loop);
     }
-    g_hash_table_unref(agent->arriving);
-    g_ptr_array_unref(agent->runners);
+    g_clear_pointer(&agent->work, qn_work_free);
     qn_compiler_free(agent->compiler);
     qn_survey_free(survey);
     g_main_loop_unref(agent->loop);
@@ -126,12 +97,15 @@ static char *make_scratch_folder(GError **error)
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    g_autofree char *cache_folder = NULL;
-    int part = 0, n_parts = 1;
+    g_autofree char *cache_folder = NULL, *memory = NULL, *coprocessor_memory = NULL;
+    QnShare share = {.count = 1, .coprocessor_bytes = QN_DEFAULT_COPROCESSOR_BYTES};
     const GOptionEntry entries[] = {
         {"cache", 0, 0, G_OPTION_ARG_FILENAME, &cache_folder, "Where compiled programs are kept", "DIR"},
-        {"parts", 0, 0, G_OPTION_ARG_INT, &n_parts, "How many nodes share this machine", "N"},
-        {"part", 0, 0, G_OPTION_ARG_INT, &part, "Which of them this is, from 0", "I"},
+        {"parts", 0, 0, G_OPTION_ARG_INT, &share.count, "How many nodes share this machine", "N"},
+        {"part", 0, 0, G_OPTION_ARG_INT, &share.index, "Which of them this is, from 0", "I"},
+        {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "For arrays (its part of the machine's)", "SIZE"},
+        {"coprocessors", 0, 0, G_OPTION_ARG_INT, &share.n_coprocessors, "Offload devices (0)", "N"},
+        {"coprocessor-memory", 0, 0, G_OPTION_ARG_STRING, &coprocessor_memory, "Of each (1G)", "SIZE"},
         {0}};
     qn_service_start(argv, "A Quern node's agent: an MPI rank that quern-gateway starts with mpirun.",
                      entries);
@@ -139,11 +113,12 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         cache_folder = g_build_filename(g_get_user_cache_dir(), "quern", NULL);
 
     g_autoptr(GError) error = NULL;
-    QnShare share;
     g_autofree char *scratch_folder = NULL;
-    if (!qn_share_find(part, n_parts, &share, &error) || !(scratch_folder = make_scratch_folder(&error)))
+    if (!qn_service_read_size("memory", memory, &share.memory_bytes, &error) ||
+        !qn_service_read_size("coprocessor-memory", coprocessor_memory, &share.coprocessor_bytes, &error) ||
+        !qn_share_find(&share, &error) || !(scratch_folder = make_scratch_folder(&error)))
         return qn_service_fail(error);
-    Agent agent = {.home = {scratch_folder, &share}};
+    Agent agent = {.home = {scratch_folder, &share, &share.cores}};
     bool ok = serve(&agent, cache_folder, &error);
     qn_folder_remove(scratch_folder);
     if (!ok)

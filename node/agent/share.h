@@ -1,17 +1,23 @@
-/* The part of a machine that is one node's, when several nodes run on it. */
+/* The part of a machine that is one node's, and the parts of that which are its CPU's and its coprocessors'.
+ */
 #pragma once
 
 #include "error.h"
+#include "wire/worker.h"
 
 #include <sched.h>
-#include <stdint.h>
 
 typedef struct {
-    uint32_t index, count;
+    /* Given. */
+    uint32_t index, count; /* among the nodes on the machine */
+    uint32_t n_coprocessors;
+    uint64_t coprocessor_bytes;
+    uint64_t memory_bytes; /* found if it is 0 */
+
     cpu_set_t cores;
-    uint64_t memory_bytes;
+    cpu_set_t device_cores[1 + QN_MAX_COPROCESSORS]; /* the CPU's, then each coprocessor's */
 } QnShare;
 
-/* Part `index` of `count` of what this process may use. Parts follow caches and sockets, and overlap only
- * when there are more nodes than cores. */
-bool qn_share_find(uint32_t index, uint32_t count, QnShare *share, GError **error);
+/* Shares out what this process may use. Parts follow caches and sockets, and overlap only when there are more
+ * of them than cores. Coprocessors' memory comes out of the node's, up to half of that. */
+bool qn_share_find(QnShare *share, GError **error);

@@ -6,17 +6,14 @@ QnTask *qn_task_new(QnTransport *transport, uint64_t ticket)
 {
     QnArena *arena = qn_arena_new();
     QnTask *task = qn_arena_array(arena, QnTask, 1);
-    *task = (QnTask){.transport = transport,
-                     .ticket = ticket,
-                     .arena = arena,
-                     .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)qn_message_free)};
+    *task = (QnTask){.transport = transport, .ticket = ticket, .arena = arena};
     return task;
 }
 
 void qn_task_free(QnTask *task)
 {
     g_clear_pointer(&task->artifact, g_bytes_unref);
-    g_ptr_array_unref(task->inputs);
+    g_clear_error(&task->input_fault);
     qn_arena_free(task->arena);
 }
 
@@ -59,5 +56,8 @@ void qn_task_report(QnTask *task, QnResult result)
 {
     result.compile_cached = !task->was_compiled;
     result.costs.compile_ns += task->compile_ns;
+    result.costs.stage_in_ns += task->stage_in_ns;
+    result.slot = task->faulty_slot;
+    result.loaded.count = 0;
     send_body(task, QN_MESSAGE_DONE, qn_encode(qn_code_result, &result));
 }

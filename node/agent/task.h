@@ -7,8 +7,14 @@ typedef struct {
     QnTransport *transport;
     uint64_t ticket;
     QnArena *arena;
-    GPtrArray *inputs; /* INPUT messages */
     QnOrder order;
+
+    /* Kept by the supply. */
+    bool is_reserved;
+    QnBlob **uploads; /* by need */
+    GError *input_fault;
+    uint32_t faulty_slot; /* as in QnResult */
+    int64_t stage_in_ns;
 
     /* Kept by its runner. */
     struct QnRunner *runner;

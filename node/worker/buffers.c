@@ -1,18 +1,19 @@
 #include "buffers.h"
 
+#include "blocks.h"
+#include "bus.h"
 #include "stopwatch.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 /* Until it has device memory, a buffer is as its job declared it. From then on the device's copy is the
  * valid one, and `host` is too only where the device shares it. */
 typedef struct {
     const QnBuffer *declared;
     uint64_t size_bytes;
-    bool is_output;
+    bool is_result;
     void *host;
-    QnBlob *blob; /* what `host` maps, if anything */
+    QnBlob *blob; /* shared memory of the job's own, which `host` maps if it is set */
     QnMemory *memory;
 } Contents;
 
@@ -40,23 +41,35 @@ QnBuffers *qn_buffers_new(QnRun *run)
     QnBuffers *buffers = qn_arena_array(run->arena, QnBuffers, 1);
     *buffers = (QnBuffers){run, run->worker->backend->device_shares_memory(run->worker->device),
                            qn_arena_array(run->arena, Contents, job->n_buffers)};
-    for (uint32_t i = 0; i < job->n_buffers; i++)
-        buffers->slots[i] = (Contents){.declared = &job->buffers[i],
-                                       .size_bytes = qn_array_size_bytes(&job->buffers[i].array)};
+    for (uint32_t i = 0; i < job->n_buffers; i++) {
+        const QnBuffer *declared = &job->buffers[i];
+        buffers->slots[i] =
+            (Contents){.declared = declared, .size_bytes = qn_array_size_bytes(&declared->array)};
+        if (declared->source == QN_SOURCE_BYTES && declared->array.bytes.blob)
+            buffers->slots[i].blob = qn_blob_ref(declared->array.bytes.blob);
+    }
     for (uint32_t i = 0; i < job->outputs.count; i++)
-        buffers->slots[job->outputs.slots[i]].is_output = true;
+        buffers->slots[job->outputs.slots[i]].is_result = true;
+    for (uint32_t i = 0; i < job->saves.count; i++)
+        buffers->slots[job->saves.slots[i]].is_result = true;
     run->scope.read_element = read_element;
     run->scope.context = buffers;
     return buffers;
 }
 
+static bool is_block_itself(const Contents *contents)
+{
+    return contents->declared->source == QN_SOURCE_BLOCK && contents->declared->is_read_only;
+}
+
 void qn_buffers_release(QnBuffers *buffers)
 {
     const QnWorker *worker = buffers->run->worker;
-    for (uint32_t i = 0; i < buffers->run->job->n_buffers; i++) {
-        if (buffers->slots[i].memory)
-            worker->backend->memory_free(buffers->slots[i].memory);
-        g_clear_pointer(&buffers->slots[i].blob, qn_blob_unref);
+    for (Contents *contents = buffers->slots; contents < buffers->slots + buffers->run->job->n_buffers;
+         contents++) {
+        if (contents->memory && !is_block_itself(contents))
+            worker->backend->memory_free(contents->memory);
+        g_clear_pointer(&contents->blob, qn_blob_unref);
     }
     qn_pages_release(worker->pages);
 }
@@ -73,56 +86,77 @@ static void repeat(uint8_t *to, uint64_t size_bytes, const uint8_t *element, siz
     }
 }
 
-/* Makes the buffer as declared, on the host. An upload is used where it lies, and a large output starts
- * out in shared memory, so that neither is ever copied. */
+static bool has_bytes(const QnBuffer *declared)
+{
+    return declared->source == QN_SOURCE_BYTES || declared->source == QN_SOURCE_BLOCK;
+}
+
+/* Makes the buffer as declared, on the host. An upload is used where it lies, a large result starts out in
+ * shared memory, and any other large copy of a block costs only the pages that are written. */
 static bool make_on_host(QnBuffers *buffers, Contents *contents, GError **error)
 {
     const QnBuffer *declared = contents->declared;
     const QnArray *array = &declared->array;
+    QnPages *pages = buffers->run->worker->pages;
+    uint64_t size_bytes = contents->size_bytes;
+    bool is_large = size_bytes > QN_INLINE_BYTES;
     if (contents->host)
         return true;
-    if (array->bytes.blob)
-        contents->blob = qn_blob_ref(array->bytes.blob);
-    else if (contents->is_output && contents->size_bytes > QN_INLINE_BYTES &&
-             !(contents->blob = qn_blob_new_shared(contents->size_bytes, error)))
-        return false;
-    contents->host = qn_pages_map(buffers->run->worker->pages, contents->size_bytes, contents->blob, error);
-    if (!contents->host)
-        return false;
+    if (contents->blob)
+        return (contents->host = qn_pages_map(pages, contents->blob, size_bytes, QN_MAP_SHARED, error));
+    if (declared->source == QN_SOURCE_BLOCK && is_large && !contents->is_result)
+        return (contents->host = qn_pages_map(pages, array->bytes.blob, size_bytes, QN_MAP_COPY, error));
 
-    if (declared->source == QN_SOURCE_FILL)
-        repeat(contents->host, contents->size_bytes, declared->fill, qn_dtypes[array->dtype].size_bytes);
-    else if (declared->source == QN_SOURCE_RANDOM)
+    if (contents->is_result && is_large && !(contents->blob = qn_blob_new_shared(size_bytes, error)))
+        return false;
+    contents->host = contents->blob ? qn_pages_map(pages, contents->blob, size_bytes, QN_MAP_SHARED, error)
+                                    : qn_pages_zeros(pages, size_bytes, error);
+    if (contents->host && declared->source == QN_SOURCE_FILL)
+        repeat(contents->host, size_bytes, declared->fill, qn_dtypes[array->dtype].size_bytes);
+    else if (contents->host && declared->source == QN_SOURCE_RANDOM)
         qn_random_fill(&declared->random, array->dtype, 0, qn_shape_count(&array->shape), contents->host);
-    else if (!array->bytes.blob)
-        memcpy(contents->host, array->bytes.data, contents->size_bytes);
-    return true;
+    return contents->host &&
+           (!has_bytes(declared) || qn_extent_read(&array->bytes, 0, contents->host, size_bytes, error));
+}
+
+static bool make_on_device(QnBuffers *buffers, Contents *contents, QnMemory *block, GError **error)
+{
+    QnWorker *worker = buffers->run->worker;
+    const QnBackend *backend = worker->backend;
+    const QnBuffer *declared = contents->declared;
+    uint64_t size_bytes = contents->size_bytes;
+    if (!(contents->memory = backend->memory_new(worker->device, size_bytes, error)))
+        return false;
+    QnPlace start = {contents->memory, 0};
+    QnBytes pattern = {declared->fill, qn_dtypes[declared->array.dtype].size_bytes};
+    if (block || declared->source == QN_SOURCE_FILL)
+        return (block
+                    ? backend->queue_copy(worker->queue, start, (QnPlace){block, 0}, size_bytes, NULL, error)
+                    : backend->queue_fill(worker->queue, start, size_bytes, pattern, NULL, error)) &&
+               backend->queue_finish(worker->queue, error);
+    buffers->run->result.costs.to_device_bytes += (int64_t)size_bytes;
+    if (has_bytes(declared))
+        return qn_bus_copy_in(worker, contents->memory, &declared->array.bytes, error);
+    return make_on_host(buffers, contents, error) &&
+           qn_bus_copy_in(worker, contents->memory,
+                          &(QnExtent){.data = contents->host, .size_bytes = size_bytes}, error);
 }
 
 static bool stage_in(QnBuffers *buffers, Contents *contents, GError **error)
 {
     const QnWorker *worker = buffers->run->worker;
-    const QnBackend *backend = worker->backend;
     const QnBuffer *declared = contents->declared;
-    uint64_t size_bytes = contents->size_bytes;
-    if (buffers->shares_memory)
-        return make_on_host(buffers, contents, error) &&
-               (contents->memory = backend->memory_view(worker->device, contents->host, size_bytes, error));
-
-    if (!(contents->memory = backend->memory_new(worker->device, size_bytes, error)))
+    QnMemory *block = NULL;
+    if (declared->source == QN_SOURCE_BLOCK &&
+        !(block = qn_blocks_load(buffers->run, declared->block, &declared->array.bytes, error)))
         return false;
-    QnPlace start = {contents->memory, 0};
-    if (declared->source == QN_SOURCE_FILL) {
-        QnBytes pattern = {declared->fill, qn_dtypes[declared->array.dtype].size_bytes};
-        if (!backend->queue_fill(worker->queue, start, size_bytes, pattern, NULL, error))
-            return false;
-    } else {
-        if (!make_on_host(buffers, contents, error) ||
-            !backend->queue_copy_in(worker->queue, start, contents->host, size_bytes, error))
-            return false;
-        buffers->run->result.costs.to_device_bytes += (int64_t)size_bytes;
-    }
-    return backend->queue_finish(worker->queue, error);
+    if (is_block_itself(contents))
+        return (contents->memory = block);
+    if (!buffers->shares_memory)
+        return make_on_device(buffers, contents, block, error);
+    return make_on_host(buffers, contents, error) &&
+           (contents->memory =
+                worker->backend->memory_view(worker->device, contents->host, contents->size_bytes, error));
 }
 
 bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, GError **error)
@@ -130,7 +164,9 @@ bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, 
     Contents *contents = &buffers->slots[slot];
     if (!contents->memory && contents->size_bytes > 0) {
         /* Earlier steps end first, so that their time is not taken for staging. */
-        if (!buffers->shares_memory && !qn_stopwatch_settle(buffers->run->stopwatch, error))
+        bool is_at_hand =
+            is_block_itself(contents) && qn_blocks_has(buffers->run->worker, contents->declared->block);
+        if (!buffers->shares_memory && !is_at_hand && !qn_stopwatch_settle(buffers->run->stopwatch, error))
             return false;
         int64_t started_ns = qn_now_ns();
         if (!stage_in(buffers, contents, error)) {
@@ -152,9 +188,15 @@ void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second)
     buffers->run->scope.arrays[second] = &buffers->slots[second].declared->array;
 }
 
-static bool is_valid_on_host(const QnBuffers *buffers, const Contents *contents)
+/* Whether it still is the bytes that it came as. */
+static bool is_pristine(const Contents *contents)
 {
-    return buffers->shares_memory || !contents->memory;
+    return is_block_itself(contents) || (!contents->memory && has_bytes(contents->declared));
+}
+
+static bool is_only_on_device(const QnBuffers *buffers, const Contents *contents)
+{
+    return !buffers->shares_memory && contents->memory && !is_block_itself(contents);
 }
 
 /* The device is idle. */
@@ -164,7 +206,9 @@ static bool stage_out(QnBuffers *buffers, Contents *contents, uint64_t offset_by
     const QnWorker *worker = buffers->run->worker;
     if (size_bytes == 0)
         return true;
-    if (is_valid_on_host(buffers, contents)) {
+    if (is_pristine(contents))
+        return qn_extent_read(&contents->declared->array.bytes, offset_bytes, to, size_bytes, error);
+    if (!is_only_on_device(buffers, contents)) {
         if (!make_on_host(buffers, contents, error))
             return false;
         memcpy(to, (const char *)contents->host + offset_bytes, size_bytes);
@@ -188,27 +232,22 @@ bool qn_buffers_read(QnBuffers *buffers, uint16_t slot, uint64_t offset_bytes, v
     return ok;
 }
 
+/* A snapshot needs a copy unless nothing can change what it shows. */
 static QnBlob *fetch_large(QnBuffers *buffers, Contents *contents, bool is_final, GError **error)
 {
-    if (is_valid_on_host(buffers, contents) && !make_on_host(buffers, contents, error))
+    uint64_t size_bytes = contents->size_bytes;
+    if (is_pristine(contents) && (is_final || !contents->blob))
+        return qn_blob_ref(contents->declared->array.bytes.blob);
+    bool is_on_device = is_only_on_device(buffers, contents);
+    if (!is_on_device && !make_on_host(buffers, contents, error))
         return NULL;
-    if (is_final && contents->blob)
-        return is_valid_on_host(buffers, contents) ||
-                       stage_out(buffers, contents, 0, contents->host, contents->size_bytes, error)
-                   ? qn_blob_ref(contents->blob)
-                   : NULL;
-
-    g_autoptr(QnBlob) blob = qn_blob_new_shared(contents->size_bytes, error);
+    bool is_reused = is_final && contents->blob;
+    g_autoptr(QnBlob) blob = is_reused ? qn_blob_ref(contents->blob) : qn_blob_new_shared(size_bytes, error);
     if (!blob)
         return NULL;
-    void *to = mmap(NULL, contents->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                    qn_blob_fd(blob, NULL), 0);
-    if (to == MAP_FAILED) {
-        qn_fail_errno(error, "cannot map memory for \"%s\"", contents->declared->name);
-        return NULL;
-    }
-    bool ok = stage_out(buffers, contents, 0, to, contents->size_bytes, error);
-    munmap(to, contents->size_bytes);
+    buffers->run->result.costs.from_device_bytes += is_on_device ? (int64_t)size_bytes : 0;
+    bool ok = is_on_device ? qn_bus_copy_out(buffers->run->worker, blob, contents->memory, size_bytes, error)
+                           : is_reused || qn_blob_write(blob, 0, contents->host, size_bytes, error);
     return ok ? g_steal_pointer(&blob) : NULL;
 }
 
@@ -231,11 +270,28 @@ bool qn_buffers_fetch(QnBuffers *buffers, uint16_t slot, bool is_final, QnArena 
     return array->bytes.blob && qn_arena_own(arena, array->bytes.blob, (GDestroyNotify)qn_blob_unref);
 }
 
+void qn_buffers_keep(QnBuffers *buffers, uint16_t slot, int64_t block, const QnExtent *bytes)
+{
+    Contents *contents = &buffers->slots[slot];
+    if (is_only_on_device(buffers, contents))
+        qn_blocks_adopt(buffers->run, block, g_steal_pointer(&contents->memory));
+    else if (bytes->size_bytes > 0 && !is_block_itself(contents))
+        qn_blocks_load(buffers->run, block, bytes, NULL);
+}
+
+static const char *find_breach(const QnBuffers *buffers, const Contents *contents)
+{
+    const QnBackend *backend = buffers->run->worker->backend;
+    if (is_only_on_device(buffers, contents))
+        return backend->memory_breach ? backend->memory_breach(contents->memory) : NULL;
+    return contents->host ? qn_fence_breach(contents->host, contents->size_bytes) : NULL;
+}
+
 bool qn_buffers_check_bounds(const QnBuffers *buffers, GError **error)
 {
     for (uint32_t i = 0; i < buffers->run->job->n_buffers; i++) {
         const Contents *contents = &buffers->slots[i];
-        const char *where = contents->host ? qn_pages_overrun(contents->host, contents->size_bytes) : NULL;
+        const char *where = find_breach(buffers, contents);
         if (where)
             return qn_fail(error, QN_KERNEL_FAULT,
                            "a kernel wrote %s of the buffer \"%s\", whose length is %" G_GUINT64_FORMAT,

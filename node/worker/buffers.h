@@ -23,5 +23,8 @@ bool qn_buffers_read(QnBuffers *buffers, uint16_t slot, uint64_t offset_bytes, v
 bool qn_buffers_fetch(QnBuffers *buffers, uint16_t slot, bool is_final, QnArena *arena, QnArray *array,
                       GError **error);
 
+/* Leaves a buffer on the device as this block, if it can. `bytes` are from its final fetch. */
+void qn_buffers_keep(QnBuffers *buffers, uint16_t slot, int64_t block, const QnExtent *bytes);
+
 /* QN_KERNEL_FAULT if a kernel is seen to have written just outside a buffer. The device is idle. */
 bool qn_buffers_check_bounds(const QnBuffers *buffers, GError **error);

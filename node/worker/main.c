@@ -15,7 +15,7 @@ static bool probe(QnWorker *worker, uint32_t index G_GNUC_UNUSED, GError **error
     g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
     if (!worker->backend->discover(arena, infos, error))
         return false;
-    QnInventory inventory = {"", 0, infos->len, qn_arena_array(arena, QnTargetInfo, infos->len)};
+    QnInventory inventory = {.host = "", .n_targets = infos->len, .targets = qn_arena_array(arena, QnTargetInfo, infos->len)};
     for (uint32_t i = 0; i < infos->len; i++) {
         QnDeviceInfo *info = &g_array_index(infos, QnDeviceInfo, i);
         info->blas_dtypes = qn_blas_library_dtypes(worker->backend_id, info);

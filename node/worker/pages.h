@@ -1,18 +1,15 @@
-/* Host memory for a job's buffers, kept apart from the worker's own. A kernel may read a little outside a
- * buffer; a write just outside is found afterwards; and any 32-bit index further out faults. So a stray
- * kernel harms its own job alone. One thread. */
+/* Host memory that lasts as long as one job, guarded as array/guarded.h describes. One thread. */
 #pragma once
 
-#include "array/blob.h"
+#include "array/guarded.h"
 
 typedef struct QnPages QnPages;
 
+/* It lasts as long as the process. */
 QnPages *qn_pages_new(GError **error);
-void qn_pages_free(QnPages *pages);
 
-/* Memory aligned to QN_VIEW_ALIGN_BYTES: the whole of `blob`, or zeros if that is NULL. */
-void *qn_pages_map(QnPages *pages, uint64_t size_bytes, QnBlob *blob, GError **error);
-/* "before the start" or "past the end" if something was written there, else NULL. */
-const char *qn_pages_overrun(const void *memory, uint64_t size_bytes);
-/* Gives back all that was mapped. */
+/* Both give fenced memory that is aligned to QN_VIEW_ALIGN_BYTES. */
+void *qn_pages_zeros(QnPages *pages, uint64_t size_bytes, GError **error);
+void *qn_pages_map(QnPages *pages, QnBlob *blob, uint64_t size_bytes, QnMapping mapping, GError **error);
+/* Gives back all of it. */
 void qn_pages_release(QnPages *pages);

@@ -44,6 +44,9 @@ static bool send_array(QnRun *run, QnMessageType type, uint16_t slot, GError **e
     if (body.array.bytes.blob)
         message.attachment = body.array.bytes;
     qn_channel_send_coded(run->worker->channel, message, qn_code_slot_array, &body);
+    for (uint32_t i = 0; type == QN_MESSAGE_OUTPUT && i < run->keeps.count; i++)
+        if (run->keeps.items[i].slot == slot)
+            qn_buffers_keep(run->buffers, slot, run->keeps.items[i].block, &body.array.bytes);
     return true;
 }
 
@@ -54,7 +57,10 @@ bool qn_report_snapshot(QnReport *report, uint16_t slot, GError **error)
         g_autoptr(QnMessage) message = qn_channel_receive(run->worker->channel);
         if (!message)
             return qn_fail(error, QN_NODE_LOST, "the agent has gone");
-        report->unstored_bytes -= report->sizes_bytes[report->n_stored++ % MAX_UNSTORED];
+        if (message->type != QN_MESSAGE_SNAPSHOT_TAKEN)
+            g_queue_push_tail(&run->worker->deferred, g_steal_pointer(&message));
+        else
+            report->unstored_bytes -= report->sizes_bytes[report->n_stored++ % MAX_UNSTORED];
     }
     uint64_t size_bytes = qn_array_size_bytes(run->scope.arrays[slot]);
     report->sizes_bytes[report->n_sent++ % MAX_UNSTORED] = size_bytes;
@@ -65,7 +71,14 @@ bool qn_report_snapshot(QnReport *report, uint16_t slot, GError **error)
     return true;
 }
 
-bool qn_report_output(QnReport *report, uint16_t slot, GError **error)
+bool qn_report_results(QnReport *report, GError **error)
 {
-    return send_array(report->run, QN_MESSAGE_OUTPUT, slot, error);
+    const QnSlots *outputs = &report->run->job->outputs, *saves = &report->run->job->saves;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < outputs->count; i++)
+        ok = send_array(report->run, QN_MESSAGE_OUTPUT, outputs->slots[i], error);
+    for (uint32_t i = 0; ok && i < saves->count; i++)
+        ok = qn_slots_contain(outputs, saves->slots[i]) ||
+             send_array(report->run, QN_MESSAGE_OUTPUT, saves->slots[i], error);
+    return ok;
 }

@@ -12,5 +12,6 @@ QnReport *qn_report_new(QnRun *run);
 void qn_report_progress(QnReport *report, QnProgress progress);
 /* Waits while too much that was sent before has not yet been stored. */
 bool qn_report_snapshot(QnReport *report, uint16_t slot, GError **error);
-/* Only queued, to go with the result. */
-bool qn_report_output(QnReport *report, uint16_t slot, GError **error);
+/* The outputs and saves, which are only queued, to go with the result. Those that the order keeps become
+ * blocks. */
+bool qn_report_results(QnReport *report, GError **error);

@@ -13,19 +13,23 @@ typedef struct {
     QnDevice *device;
     QnQueue *queue;
     QnPages *pages;
+    GHashTable *blocks; /* kept by blocks.c */
+    char *pinned;       /* kept by bus.c */
+    GQueue deferred;    /* messages that came during a job, for after it */
     QnChannel *channel;
     QnWorkerStatus *status;
 } QnWorker;
 
 typedef struct {
-    const QnWorker *worker;
+    QnWorker *worker;
     QnArena *arena;
     uint64_t ticket;
     const QnJob *job;
+    QnNeeds keeps;
     const QnArtifact *artifact; /* these two are NULL without a program */
     QnModule *module;
     QnScope scope;
-    QnResult result;
+    QnResult result; /* its `loaded` is on the heap */
 
     struct QnBuffers *buffers;
     struct QnStopwatch *stopwatch;

@@ -1,5 +1,6 @@
 #include "serve.h"
 
+#include "blocks.h"
 #include "steps.h"
 
 #include <stdio.h>
@@ -16,7 +17,7 @@ typedef struct {
 } Program;
 
 typedef struct {
-    const QnWorker *worker;
+    QnWorker *worker;
     GPtrArray *programs;
     GPtrArray *ahead; /* the messages that came ahead of the next RUN */
 } Server;
@@ -52,25 +53,28 @@ static bool load_program(Server *server, const QnDigest *digest, QnRun *run, GEr
     return run->module;
 }
 
+/* Without a job, the order is only to load it. */
 static bool take_input(const QnMessage *message, QnJob *job, QnRun *run, GError **error)
 {
     QnSlotArray input;
     if (!qn_message_read_array(message, run->arena, &input, error))
         return false;
-    job->buffers[input.slot].array = input.array;
-    run->result.costs.stage_in_ns += message->elapsed_ns;
+    if (!job)
+        return qn_blocks_load(run, input.block, &input.array.bytes, error);
+    job->buffers[input.slot].array.bytes = input.array.bytes;
     return true;
 }
 
 static bool run_order(Server *server, const QnMessage *message, QnRun *run, GError **error)
 {
     QnOrder order = {0};
-    QnJob *job = qn_arena_array(run->arena, QnJob, 1);
     bool ok = qn_decode(qn_code_order, message->body, run->arena, &order);
+    QnJob *job = order.job.size ? qn_arena_array(run->arena, QnJob, 1) : NULL;
     g_autoptr(GBytes) coded_job = g_bytes_new_static(order.job.data, order.job.size);
-    if (!ok || !qn_decode(qn_code_job, coded_job, run->arena, job))
+    if (!ok || (job && !qn_decode(qn_code_job, coded_job, run->arena, job)))
         g_error("the agent sent a malformed job");
     run->job = job;
+    run->keeps = order.keeps;
     /* A worker for dry runs is an extra one, and should not go on holding the device's memory. */
     run->result.worker_spent = order.dry_run;
 
@@ -82,14 +86,14 @@ static bool run_order(Server *server, const QnMessage *message, QnRun *run, GErr
             ok = ok && take_input(ahead, job, run, error);
     }
     g_ptr_array_set_size(server->ahead, 0);
-    return ok && load_program(server, &order.program_digest, run, error) &&
-           qn_steps_run(run, order.dry_run, error);
+    return ok && (!job || (load_program(server, &order.program_digest, run, error) &&
+                           qn_steps_run(run, order.dry_run, error)));
 }
 
 /* Returns whether the worker can take another job. */
 static bool serve_job(Server *server, const QnMessage *message)
 {
-    const QnWorker *worker = server->worker;
+    QnWorker *worker = server->worker;
     QnRun run = {.worker = worker, .arena = qn_arena_new(), .ticket = message->ticket};
     g_autoptr(GError) error = NULL;
     run_order(server, message, &run, &error);
@@ -112,22 +116,41 @@ static bool serve_job(Server *server, const QnMessage *message)
                           !worker->backend->device_reset(worker->device);
     qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DONE, .ticket = message->ticket},
                           qn_code_result, &result);
+    g_free(result.loaded.items);
     return qn_channel_flush(worker->channel) && !result.worker_spent;
 }
 
-void qn_serve(const QnWorker *worker)
+static bool say_ready(const QnWorker *worker)
+{
+    qn_channel_send(worker->channel, &(QnMessage){.type = QN_MESSAGE_READY});
+    return qn_channel_flush(worker->channel);
+}
+
+static bool forget(QnWorker *worker, const QnMessage *message)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnBlockState block = {0};
+    qn_decode(qn_code_block_state, message->body, arena, &block);
+    qn_blocks_forget(worker, block.id);
+    return say_ready(worker);
+}
+
+void qn_serve(QnWorker *worker)
 {
     /* The process ends with the server, and a spent one must not be touched: nothing here is freed. */
     static Server server;
     server =
         (Server){worker, g_ptr_array_new(), g_ptr_array_new_with_free_func((GDestroyNotify)qn_message_free)};
-    qn_channel_send(worker->channel, &(QnMessage){.type = QN_MESSAGE_READY});
-    for (bool is_fit = qn_channel_flush(worker->channel); is_fit;) {
-        g_autoptr(QnMessage) message = qn_channel_receive(worker->channel);
+    worker->blocks = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (bool is_fit = say_ready(worker); is_fit;) {
+        g_autoptr(QnMessage) message = worker->deferred.length ? g_queue_pop_head(&worker->deferred)
+                                                               : qn_channel_receive(worker->channel);
         if (!message)
             return;
         if (message->type == QN_MESSAGE_RUN)
             is_fit = serve_job(&server, message);
+        else if (message->type == QN_MESSAGE_FORGET)
+            is_fit = forget(worker, message);
         else if (message->type == QN_MESSAGE_INPUT || message->type == QN_MESSAGE_ARTIFACT)
             g_ptr_array_add(server.ahead, g_steal_pointer(&message));
     }

@@ -4,4 +4,4 @@
 #include "run.h"
 
 /* Returns when the agent has gone, or when the worker has said that it must be replaced. */
-void qn_serve(const QnWorker *worker);
+void qn_serve(QnWorker *worker);

@@ -189,8 +189,7 @@ bool qn_steps_run(QnRun *run, bool dry_run, GError **error)
                        : run_steps(run, &job->steps, error));
     ok &= qn_stopwatch_settle(run->stopwatch, ok ? error : NULL);
     ok = ok && qn_buffers_check_bounds(run->buffers, error);
-    for (uint32_t i = 0; ok && !dry_run && i < job->outputs.count; i++)
-        ok = qn_report_output(run->report, job->outputs.slots[i], error);
+    ok = ok && (dry_run || qn_report_results(run->report, error));
     qn_buffers_release(run->buffers);
 
     if (!ok && qn_error_code(*error) == QN_UNAVAILABLE)

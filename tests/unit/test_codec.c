@@ -23,7 +23,7 @@ static QnJob *parse_job(QnArena *arena)
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) json = qn_json_load((QnBytes){text, strlen(text)}, &error);
     g_assert_no_error(error);
-    QnJob *job = qn_job_parse(json, &(QnUploads){0}, NULL, arena, &error);
+    QnJob *job = qn_job_parse(json, &(QnMaterials){0}, arena, &error);
     g_assert_no_error(error);
     return job;
 }

@@ -12,9 +12,9 @@ static const QnTargetInfo cpu_targets[] = {
 static const QnTargetInfo gpu_target = {
     .backend = QN_BACKEND_OPENCL,
     .info = {QN_KIND_GPU, "Fast Card", .languages = OPENCL, .memory_bytes = 100, .max_buffer_bytes = 100}};
-static const QnDeviceInventory cpu = {"a/cpu0", "a", 0, 2, cpu_targets},
-                               other_cpu = {"b/cpu0", "b", 0, 2, cpu_targets},
-                               gpu = {"a/gpu0", "a", 2, 1, &gpu_target};
+static const QnDeviceInventory cpu = {"a/cpu0", "a", 0, 2, cpu_targets, NULL},
+                               other_cpu = {"b/cpu0", "b", 0, 2, cpu_targets, NULL},
+                               gpu = {"a/gpu0", "a", 2, 1, &gpu_target, NULL};
 
 static QnWant want(int64_t id, int language)
 {

@@ -1,6 +1,6 @@
 #include "commands/cluster.h"
 
-#include "table.h"
+#include "listing.h"
 
 static void tabulate_nodes(QnTable *table, const json_t *nodes)
 {
@@ -13,15 +13,6 @@ static void tabulate_nodes(QnTable *table, const json_t *nodes)
     }
 }
 
-static char *format_size(const json_t *device, const char *key)
-{
-    char *size = g_format_size_full((guint64)qn_member_number(device, key), G_FORMAT_SIZE_IEC_UNITS);
-    /* GLib puts a no-break space before the unit, which only UTF-8 terminals show. */
-    g_auto(GStrv) words = g_strsplit(size, "\u00a0", -1);
-    g_free(size);
-    return g_strjoinv(" ", words);
-}
-
 static void tabulate_devices(QnTable *table, const json_t *devices)
 {
     qn_table_add(table, "ID", "KIND", "BACKENDS", "LANGUAGES", "MEMORY", "USED", "NAME", NULL);
@@ -29,37 +20,19 @@ static void tabulate_devices(QnTable *table, const json_t *devices)
         const json_t *device = json_array_get(devices, i);
         g_autofree char *backends = qn_member_list(device, "backends");
         g_autofree char *languages = qn_member_list(device, "languages");
-        g_autofree char *memory = format_size(device, "memory_bytes");
-        g_autofree char *used = format_size(device, "memory_used_bytes");
+        g_autofree char *memory = qn_listing_size(device, "memory_bytes");
+        g_autofree char *used = qn_listing_size(device, "memory_used_bytes");
         qn_table_add(table, qn_member_text(device, "id"), qn_member_text(device, "kind"), backends, languages,
                      memory, used, qn_member_text(device, "name"), NULL);
     }
 }
 
-/* `noun` is both the route and the key of the array in its answer. */
-static bool list(QnService *service, const char *noun, void (*tabulate)(QnTable *, const json_t *),
-                 bool as_json, GError **error)
-{
-    g_autofree char *route = g_strconcat("/", noun, NULL);
-    g_autoptr(QnDocument) answer = qn_service_ask(service, route, error);
-    if (!answer)
-        return false;
-    if (as_json) {
-        qn_document_print(answer);
-        return true;
-    }
-    g_autoptr(QnTable) table = qn_table_new();
-    tabulate(table, json_object_get(answer->json, noun));
-    qn_table_print(table);
-    return true;
-}
-
 bool qn_command_nodes(QnService *service, const QnArguments *arguments, GError **error)
 {
-    return list(service, "nodes", tabulate_nodes, arguments->json, error);
+    return qn_listing_print(service, "nodes", tabulate_nodes, arguments->json, error);
 }
 
 bool qn_command_devices(QnService *service, const QnArguments *arguments, GError **error)
 {
-    return list(service, "devices", tabulate_devices, arguments->json, error);
+    return qn_listing_print(service, "devices", tabulate_devices, arguments->json, error);
 }

@@ -2,14 +2,6 @@
 
 #include "report.h"
 
-static void add_query(GString *route, const char *key, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_printf(route, "%c%s=", strchr(route->str, '?') ? '&' : '?', key);
-    g_string_append_uri_escaped(route, value, NULL, FALSE);
-}
-
 /* Takes `answer`, which is NULL if the request failed. */
 static bool print_answer(QnDocument *answer, bool as_json, void (*print)(const json_t *json))
 {
@@ -35,15 +27,15 @@ static void print_page(const json_t *page)
 bool qn_command_jobs(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autoptr(GString) route = g_string_new("/jobs");
-    add_query(route, "state", arguments->state);
-    add_query(route, "limit", arguments->limit);
-    add_query(route, "cursor", arguments->cursor);
+    qn_route_add_query(route, "state", arguments->state);
+    qn_route_add_query(route, "limit", arguments->limit);
+    qn_route_add_query(route, "cursor", arguments->cursor);
     return print_answer(qn_service_ask(service, route->str, error), arguments->json, print_page);
 }
 
 bool qn_command_show(QnService *service, const QnArguments *arguments, GError **error)
 {
-    g_autofree char *route = qn_job_route(arguments->operand, "");
+    g_autofree char *route = qn_route("/jobs/", arguments->operand, "");
     return print_answer(qn_service_ask(service, route, error), arguments->json, qn_report_job);
 }
 

@@ -148,7 +148,7 @@ bool qn_command_submit(QnService *service, const QnArguments *arguments, GError 
 bool qn_command_watch(QnService *service, const QnArguments *arguments, GError **error)
 {
     /* Asking first tells a wrong URL at once from an outage, which is waited out. */
-    g_autofree char *route = qn_job_route(arguments->operand, "");
+    g_autofree char *route = qn_route("/jobs/", arguments->operand, "");
     g_autoptr(QnDocument) job = qn_service_ask(service, route, error);
     const char *folder = arguments->folder ? arguments->folder : arguments->snapshots ? "." : NULL;
     if (!job || (folder && !qn_download_prepare(folder, error)))

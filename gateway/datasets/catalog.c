@@ -1,0 +1,225 @@
+#include "datasets/catalog.h"
+
+#include "array/checksum.h"
+#include "suggest.h"
+
+struct QnCatalog {
+    QnStore *store;
+    QnCluster *cluster;
+    GHashTable *versions; /* by id */
+    GTree *current;       /* by name; it holds them */
+    GPtrArray *unsettled;
+    GArray *unheld; /* the ids of stored versions that are to be dropped */
+    guint collector;
+    int64_t last_id;
+    bool is_closing;
+    void (*on_change)(const char *name, void *context);
+    void *context;
+};
+
+static void collect(QnCatalog *catalog)
+{
+    g_clear_handle_id(&catalog->collector, g_source_remove);
+    for (guint i = 0; i < catalog->unheld->len; i++)
+        qn_store_drop_version(catalog->store, g_array_index(catalog->unheld, int64_t, i));
+    if (catalog->unheld->len == 0 || qn_store_commit(catalog->store, NULL))
+        g_array_set_size(catalog->unheld, 0);
+}
+
+static gboolean on_collect(void *context)
+{
+    ((QnCatalog *)context)->collector = 0;
+    collect(context);
+    return G_SOURCE_REMOVE;
+}
+
+static QnVersion *add_version(QnCatalog *catalog, int64_t id, const char *name)
+{
+    QnVersion *version = g_new(QnVersion, 1);
+    *version = (QnVersion){.catalog = catalog, .id = id, .name = g_strdup(name), .n_holders = 1};
+    g_hash_table_insert(catalog->versions, &version->id, version);
+    catalog->last_id = MAX(catalog->last_id, id);
+    return version;
+}
+
+QnVersion *qn_version_new(QnCatalog *catalog, const char *name)
+{
+    return add_version(catalog, MAX(g_get_real_time(), catalog->last_id + 1), name);
+}
+
+QnVersion *qn_version_hold(QnVersion *version)
+{
+    version->n_holders++;
+    return version;
+}
+
+/* Its row goes later, because this may happen in the middle of another's transaction. */
+void qn_version_release(QnVersion *version)
+{
+    QnCatalog *catalog = version->catalog;
+    if (--version->n_holders > 0)
+        return;
+    const GPtrArray *nodes = qn_cluster_nodes(catalog->cluster);
+    for (guint i = 0; i < nodes->len; i++)
+        if (g_hash_table_contains(((const QnNode *)nodes->pdata[i])->blocks, &version->id))
+            qn_cluster_tell(nodes->pdata[i], QN_MESSAGE_FORGET, (QnBlockState){.id = version->id});
+    if (version->is_stored && !catalog->is_closing)
+        g_array_append_val(catalog->unheld, version->id);
+    if (catalog->unheld->len > 0 && !catalog->collector)
+        catalog->collector = g_idle_add_full(G_PRIORITY_DEFAULT, on_collect, catalog, NULL);
+    g_hash_table_remove(catalog->versions, &version->id);
+    g_free(version->name);
+    g_free(version);
+}
+
+/* A node may tell of a block whose version has gone in the meantime. */
+static void on_block(QnNode *node, const QnBlockState *block, void *context)
+{
+    if (block->size_bytes && !qn_catalog_find_id(context, block->id))
+        qn_cluster_tell(node, QN_MESSAGE_FORGET, *block);
+}
+
+static int compare_names(const void *a, const void *b, void *context G_GNUC_UNUSED)
+{
+    return g_strcmp0(a, b);
+}
+
+QnCatalog *qn_catalog_open(QnStore *store, QnCluster *cluster, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(QnVersionRow));
+    if (!qn_store_list_versions(store, arena, rows, error))
+        return NULL;
+    QnCatalog *catalog = g_new(QnCatalog, 1);
+    *catalog =
+        (QnCatalog){.store = store,
+                    .cluster = cluster,
+                    .versions = g_hash_table_new(g_int64_hash, g_int64_equal),
+                    .current = g_tree_new_full(compare_names, NULL, NULL, (GDestroyNotify)qn_version_release),
+                    .unsettled = g_ptr_array_new_with_free_func((GDestroyNotify)qn_version_release),
+                    .unheld = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    for (guint i = 0; i < rows->len; i++) {
+        const QnVersionRow *row = &g_array_index(rows, QnVersionRow, i);
+        QnVersion *version = add_version(catalog, row->id, row->name);
+        version->array = row->array;
+        version->checksum = row->checksum;
+        version->is_stored = true;
+        if (row->is_current)
+            g_tree_insert(catalog->current, version->name, version);
+        else
+            g_ptr_array_add(catalog->unsettled, version);
+    }
+    qn_cluster_watch(cluster, (QnClusterWatch){.on_block = on_block, .context = catalog});
+    return catalog;
+}
+
+void qn_catalog_settle(QnCatalog *catalog)
+{
+    g_ptr_array_set_size(catalog->unsettled, 0);
+}
+
+void qn_catalog_close(QnCatalog *catalog)
+{
+    catalog->is_closing = true;
+    g_tree_unref(catalog->current);
+    g_ptr_array_unref(catalog->unsettled);
+    collect(catalog);
+    g_array_unref(catalog->unheld);
+    g_hash_table_unref(catalog->versions);
+    g_free(catalog);
+}
+
+void qn_catalog_watch(QnCatalog *catalog, void (*on_change)(const char *name, void *context), void *context)
+{
+    catalog->on_change = on_change;
+    catalog->context = context;
+}
+
+GPtrArray *qn_catalog_list(const QnCatalog *catalog)
+{
+    GPtrArray *list = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(catalog->current); node; node = g_tree_node_next(node))
+        g_ptr_array_add(list, g_tree_node_value(node));
+    return list;
+}
+
+QnVersion *qn_catalog_find(const QnCatalog *catalog, const char *name, GError **error)
+{
+    QnVersion *version = g_tree_lookup(catalog->current, name);
+    if (version || !error)
+        return version;
+    g_autoptr(GPtrArray) names = qn_catalog_list(catalog);
+    for (guint i = 0; i < names->len; i++)
+        names->pdata[i] = ((QnVersion *)names->pdata[i])->name;
+    g_ptr_array_add(names, NULL);
+    g_autofree char *hint = qn_suggest(name, (const char *const *)names->pdata);
+    qn_fail(error, QN_NOT_FOUND, "there is no dataset \"%.128s\"; %s", name, hint);
+    return NULL;
+}
+
+QnVersion *qn_catalog_find_id(const QnCatalog *catalog, int64_t id)
+{
+    return g_hash_table_lookup(catalog->versions, &id);
+}
+
+/* With no job bound to it, its row goes in the same commit, which then needs no new room. */
+bool qn_catalog_delete(QnCatalog *catalog, QnVersion *version, GError **error)
+{
+    qn_store_retire_name(catalog->store, version->name);
+    qn_store_drop_pin(catalog->store, (QnPinRow){version->name, NULL});
+    if (version->n_holders == 1)
+        qn_store_drop_version(catalog->store, version->id);
+    if (!qn_store_commit(catalog->store, error))
+        return false;
+    g_autofree char *name = g_strdup(version->name);
+    g_tree_remove(catalog->current, name);
+    catalog->on_change(name, catalog->context);
+    return true;
+}
+
+void qn_version_write(QnVersion *version, const QnArray *array)
+{
+    version->array = (QnArray){.dtype = array->dtype, .shape = array->shape};
+    qn_store_put_version(version->catalog->store,
+                         &(QnVersionRow){version->id, version->name, true, version->checksum, *array});
+}
+
+void qn_version_publish(QnVersion *version)
+{
+    QnCatalog *catalog = version->catalog;
+    version->is_stored = true;
+    g_tree_replace(catalog->current, version->name, qn_version_hold(version));
+    catalog->on_change(version->name, catalog->context);
+}
+
+bool qn_version_fail_damaged(QnVersion *version, GError **error)
+{
+    version->is_damaged = true;
+    return qn_fail(error, QN_INPUT_FAILED,
+                   "the gateway's copy of \"%s\" is damaged: it is not what was stored; store it again",
+                   version->name);
+}
+
+bool qn_version_read(QnVersion *version, QnArena *arena, QnArray *array, GError **error)
+{
+    uint64_t checksum = version->checksum;
+    if (!qn_store_get_version(version->catalog->store, version->id, arena, array, error))
+        return false;
+    if (!array->bytes.blob)
+        qn_extent_checksum(&array->bytes, &checksum, NULL);
+    return (checksum == version->checksum && array->bytes.size_bytes == qn_array_size_bytes(array)) ||
+           qn_version_fail_damaged(version, error);
+}
+
+bool qn_version_send(QnVersion *version, uint64_t ticket, uint32_t slot, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnSlotArray input = {.slot = slot, .block = version->id};
+    if (!qn_version_read(version, arena, &input.array, error))
+        return false;
+    QnMessage message = {.type = QN_MESSAGE_INPUT, .ticket = ticket, .checksum = version->checksum};
+    if (input.array.bytes.blob)
+        message.attachment = input.array.bytes;
+    qn_cluster_send_coded(version->catalog->cluster, message, qn_code_slot_array, &input);
+    return true;
+}

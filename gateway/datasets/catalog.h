@@ -1,0 +1,56 @@
+/* Datasets and their immutable versions. A version lasts while it is current or anyone holds it, and then
+ * leaves the store and every node. Main loop only. */
+#pragma once
+
+#include "cluster/cluster.h"
+#include "store/versions.h"
+
+typedef struct QnCatalog QnCatalog;
+
+typedef struct {
+    QnCatalog *catalog;
+    int64_t id; /* also when it was made, in microseconds since 1970; and its blocks' id */
+    char *name;
+    QnArray array; /* without bytes */
+    uint64_t checksum;
+    bool is_stored;
+    bool is_damaged; /* as found when it was last read */
+    uint32_t n_holders;
+} QnVersion;
+
+/* It holds every stored version until qn_catalog_settle, so that stored jobs can find theirs. */
+QnCatalog *qn_catalog_open(QnStore *store, QnCluster *cluster, GError **error);
+void qn_catalog_settle(QnCatalog *catalog);
+/* After all who hold versions have let go. */
+void qn_catalog_close(QnCatalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCatalog, qn_catalog_close)
+
+/* One listener is told of each name that gets another version, or loses its last. */
+void qn_catalog_watch(QnCatalog *catalog, void (*on_change)(const char *name, void *context), void *context);
+
+/* These lend their results. QN_NOT_FOUND suggests a name. */
+QnVersion *qn_catalog_find(const QnCatalog *catalog, const char *name, GError **error);
+QnVersion *qn_catalog_find_id(const QnCatalog *catalog, int64_t id);
+/* The current versions, by name. The caller frees the list. */
+GPtrArray *qn_catalog_list(const QnCatalog *catalog);
+
+/* In a commit of its own, with its pins. */
+bool qn_catalog_delete(QnCatalog *catalog, QnVersion *version, GError **error);
+
+/* An id for contents that are yet to come. */
+QnVersion *qn_version_new(QnCatalog *catalog, const char *name);
+QnVersion *qn_version_hold(QnVersion *version);
+void qn_version_release(QnVersion *version);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnVersion, qn_version_release)
+
+/* Writes it as its name's current version, given its checksum and bytes that are synced. If the commit
+ * succeeds, call qn_version_publish. */
+void qn_version_write(QnVersion *version, const QnArray *array);
+void qn_version_publish(QnVersion *version);
+
+/* Its bytes, held by `arena`. Those that are in the database are checked; a file's reader checks those. */
+bool qn_version_read(QnVersion *version, QnArena *arena, QnArray *array, GError **error);
+/* Marks it, and fails with QN_INPUT_FAILED. */
+bool qn_version_fail_damaged(QnVersion *version, GError **error);
+/* Answers a node's NEED for it. False if it is found damaged. */
+bool qn_version_send(QnVersion *version, uint64_t ticket, uint32_t slot, GError **error);

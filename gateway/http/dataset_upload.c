@@ -1,0 +1,145 @@
+/* PUT /datasets/{name} */
+#include "array/checksum.h"
+#include "array/npy.h"
+#include "background.h"
+#include "http/body.h"
+#include "http/routes.h"
+#include "suggest.h"
+
+typedef struct {
+    QnRequest *request;
+    QnExtent file;
+    QnArray array;
+    bool has_shape;
+    uint64_t checksum;
+    QnVersion *version;
+    unsigned status;
+    GError *error;
+} Upload;
+
+static void upload_clear(void *data)
+{
+    Upload *upload = data;
+    g_clear_pointer(&upload->version, qn_version_release);
+    g_clear_error(&upload->error);
+}
+
+static bool read_dtype(const char *text, QnDtype *dtype, GError **error)
+{
+    if (!text || (*dtype = qn_dtype_named(text)))
+        return true;
+    const char *names[QN_N_DTYPES] = {0}, *meant = qn_dtypes[qn_dtype_meant(text)].name;
+    for (int i = QN_BOOL; i < QN_N_DTYPES; i++)
+        names[i - QN_BOOL] = qn_dtypes[i].name;
+    g_autofree char *hint = qn_suggest(meant ? meant : text, names);
+    return qn_fail(error, QN_BAD_REQUEST, "unknown dtype \"%.32s\"; %s", text, hint);
+}
+
+static bool read_shape(const char *text, QnShape *shape, GError **error)
+{
+    g_auto(GStrv) dims = g_strsplit(text, ",", QN_MAX_DIMS);
+    for (char **dim = dims; *dim; dim++)
+        if (!g_ascii_string_to_unsigned(g_strstrip(*dim), 10, 0, INT64_MAX, &shape->dims[shape->n_dims++],
+                                        NULL))
+            return qn_fail(error, QN_BAD_REQUEST,
+                           "shape takes up to %d sizes, as in ?shape=2,3, not \"%.64s\"", QN_MAX_DIMS, text);
+    return qn_shape_fits(shape, QN_COMPLEX128) ||
+           qn_fail(error, QN_BAD_REQUEST, "the shape is impossibly large");
+}
+
+/* Only a .npy file knows its own dtype. */
+static bool default_to_bytes(Upload *upload, GError **error)
+{
+    char start[64];
+    QnBytes head = {start, MIN(sizeof start, upload->file.size_bytes)};
+    if (!qn_extent_read(&upload->file, 0, start, head.size, error))
+        return false;
+    if (!upload->array.dtype && !qn_npy_detect(head))
+        upload->array.dtype = QN_UINT8;
+    return true;
+}
+
+static void seal(void *data)
+{
+    Upload *upload = data;
+    QnFiles *files = qn_store_files(upload->request->http->services.store);
+    const QnExtent *bytes = &upload->array.bytes;
+    GError **error = &upload->error;
+    if (!default_to_bytes(upload, error) ||
+        !qn_array_parse_file(upload->file, "the body", upload->has_shape, qn_files_folder(files),
+                             upload->request->arena, &upload->array, error)) {
+        if (qn_error_code(*error) == QN_INVALID_JOB) {
+            g_autoptr(GError) disagreement = g_steal_pointer(error);
+            qn_fail(error, QN_BAD_ARRAY, "%s", disagreement->message);
+        }
+    } else if (qn_extent_checksum(bytes, &upload->checksum, error) && bytes->blob) {
+        qn_files_sync(files, bytes->blob, error);
+    }
+}
+
+static void on_synced(const GError *error, void *context)
+{
+    Upload *upload = context;
+    if (error) {
+        qn_reply_error(upload->request, error);
+        return;
+    }
+    qn_reply_dataset(upload->request, upload->status, upload->version);
+    qn_reply_header(upload->request, MHD_HTTP_HEADER_LOCATION,
+                    qn_arena_printf(upload->request->arena, "/datasets/%s", upload->version->name));
+}
+
+static bool commit(Upload *upload, GError **error)
+{
+    const QnServices *services = &upload->request->http->services;
+    const char *name = upload->request->segments[0];
+    if (!qn_store_check_room(services->store, error))
+        return false;
+    upload->status = qn_catalog_find(services->catalog, name, NULL) ? MHD_HTTP_OK : MHD_HTTP_CREATED;
+    upload->version = qn_version_new(services->catalog, name);
+    upload->version->checksum = upload->checksum;
+    qn_version_write(upload->version, &upload->array);
+    if (!qn_store_commit(services->store, error))
+        return false;
+    if (upload->array.bytes.blob)
+        qn_blob_set_temporary(upload->array.bytes.blob, false);
+    qn_version_publish(upload->version);
+    return true;
+}
+
+static void on_sealed(void *data)
+{
+    Upload *upload = data;
+    if (upload->error || !commit(upload, &upload->error))
+        qn_reply_error(upload->request, upload->error);
+    else
+        qn_store_sync(upload->request->http->services.store, on_synced, upload);
+}
+
+static bool read_request(Upload *upload, GError **error)
+{
+    const QnRequest *request = upload->request;
+    const char *shape = qn_request_query(request, "shape");
+    upload->has_shape = shape;
+    return qn_check_stored_name(request->segments[0], QN_BAD_REQUEST, error) &&
+           read_dtype(qn_request_query(request, "dtype"), &upload->array.dtype, error) &&
+           (!shape || read_shape(shape, &upload->array.shape, error));
+}
+
+bool qn_check_put_dataset(QnRequest *request, GError **error)
+{
+    return read_request(&(Upload){.request = request}, error);
+}
+
+void qn_handle_put_dataset(QnRequest *request)
+{
+    Upload *upload = qn_arena_own(request->arena, qn_arena_array(request->arena, Upload, 1), upload_clear);
+    upload->request = request;
+    QnUploads parts;
+    if (!read_request(upload, &upload->error) || !qn_body_finish(request->body, &parts, &upload->error)) {
+        qn_reply_error(request, upload->error);
+        return;
+    }
+    upload->file = parts.items->content;
+    qn_background_run(request->http->background, seal, on_sealed, upload);
+}
