@@ -4,11 +4,18 @@
 #include "error.h"
 
 /* Groups of options. Every command takes --json and --help. */
-typedef enum { QN_TAKES_JOB = 1, QN_TAKES_OUTPUTS = 2, QN_TAKES_FILTERS = 4, QN_TAKES_TYPE = 8, QN_TAKES_TARGET = 16 } QnTakes;
+typedef enum {
+    QN_TAKES_JOB = 1,
+    QN_TAKES_OUTPUTS = 2,
+    QN_TAKES_FILTERS = 4,
+    QN_TAKES_TYPE = 8,
+    QN_TAKES_TARGET = 16
+} QnTakes;
 
 typedef struct {
     const char *name;
-    const char *operand; /* what help calls its one or two words, of which the second may be [OPTIONAL]; or NULL */
+    const char
+        *operand; /* what help calls its one or two words, of which the second may be [OPTIONAL]; or NULL */
     unsigned takes;
     const char *summary;
     const char *example; /* of what follows the name */

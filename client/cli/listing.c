@@ -1,7 +1,7 @@
 #include "listing.h"
 
 bool qn_listing_print(QnService *service, const char *noun, void (*tabulate)(QnTable *, const json_t *),
-                 bool as_json, GError **error)
+                      bool as_json, GError **error)
 {
     g_autofree char *route = g_strconcat("/", noun, NULL);
     g_autoptr(QnDocument) answer = qn_service_ask(service, route, error);
@@ -25,4 +25,3 @@ char *qn_listing_size(const json_t *object, const char *key)
     g_free(size);
     return g_strjoinv(" ", words);
 }
-

@@ -196,7 +196,8 @@ QnDocument *qn_service_put_file(QnService *service, const char *route, const cha
         curl_easy_setopt(service->curl, CURLOPT_UPLOAD, 1L);
         curl_easy_setopt(service->curl, CURLOPT_READFUNCTION, read_file);
         curl_easy_setopt(service->curl, CURLOPT_READDATA, file);
-        curl_easy_setopt(service->curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)(S_ISREG(status.st_mode) ? status.st_size : -1));
+        curl_easy_setopt(service->curl, CURLOPT_INFILESIZE_LARGE,
+                         (curl_off_t)(S_ISREG(status.st_mode) ? status.st_size : -1));
         answer = qn_service_ask(service, route, error);
     }
     if (file)

@@ -82,8 +82,10 @@ bool qn_settle_read_only(QnJob *job, GError **error)
         QnBuffer *buffer = &job->buffers[slot];
         uint16_t group = group_of(&names, slot);
         if (buffer->is_read_only && names.is_written[group])
-            return qn_invalid(error, "\"%s\" is read_only, and a step writes to it or to a buffer that it is swapped with",
-                              buffer->name) ||
+            return qn_invalid(
+                       error,
+                       "\"%s\" is read_only, and a step writes to it or to a buffer that it is swapped with",
+                       buffer->name) ||
                    qn_fail_at(error, "/buffers/%s/read_only", buffer->name);
         buffer->is_read_only |= !names.is_written[group] && !names.is_passed[group];
     }

@@ -4,11 +4,13 @@ enum { MAX_DEVICES_LISTED = 16 };
 
 static void describe_blas(GString *text, const QnDeviceInventory *device, uint32_t wanted_dtypes)
 {
-    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++) {
+    for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets;
+         target++) {
         g_autofree char *lacking = qn_dtypes_format(wanted_dtypes & ~target->info.blas_dtypes);
         if (*lacking)
-            g_string_append_printf(text, "; no BLAS %s%s through %s", target->info.blas_dtypes ? "in " : "library",
-                                   target->info.blas_dtypes ? lacking : "", qn_backend_names[target->backend]);
+            g_string_append_printf(
+                text, "; no BLAS %s%s through %s", target->info.blas_dtypes ? "in " : "library",
+                target->info.blas_dtypes ? lacking : "", qn_backend_names[target->backend]);
     }
 }
 
@@ -33,7 +35,8 @@ bool qn_fit_refuse(const QnCluster *cluster, const char *who, const QnDemand *de
         const QnNode *node = nodes->pdata[i];
         for (uint32_t j = 0; j < node->n_devices; j++)
             if (n_devices++ < MAX_DEVICES_LISTED)
-                describe_device(g_string_append(list, list->len ? ", " : ""), &node->devices[j].inventory, demand);
+                describe_device(g_string_append(list, list->len ? ", " : ""), &node->devices[j].inventory,
+                                demand);
     }
     if (n_devices > MAX_DEVICES_LISTED)
         g_string_append_printf(list, " and %u more, which GET /devices lists",

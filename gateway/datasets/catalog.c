@@ -162,14 +162,19 @@ QnVersion *qn_catalog_find_id(const QnCatalog *catalog, int64_t id)
     return g_hash_table_lookup(catalog->versions, &id);
 }
 
-/* With no job bound to it, its row goes in the same commit, which then needs no new room. */
-bool qn_catalog_delete(QnCatalog *catalog, QnVersion *version, GError **error)
+static bool retire(const QnCatalog *catalog, const QnVersion *version, GError **error)
 {
     qn_store_retire_name(catalog->store, version->name);
     qn_store_drop_pin(catalog->store, (QnPinRow){version->name, NULL});
     if (version->n_holders == 1)
         qn_store_drop_version(catalog->store, version->id);
-    if (!qn_store_commit(catalog->store, error))
+    return qn_store_commit(catalog->store, error);
+}
+
+/* On a full disk, the second try has the room that the store makes after a failure. */
+bool qn_catalog_delete(QnCatalog *catalog, QnVersion *version, GError **error)
+{
+    if (!retire(catalog, version, NULL) && !retire(catalog, version, error))
         return false;
     g_autofree char *name = g_strdup(version->name);
     g_tree_remove(catalog->current, name);

@@ -178,7 +178,9 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
     if (message->type != QN_MESSAGE_NEED)
         qn_record_start(record, message->type == QN_MESSAGE_STARTED ? message->elapsed_ns : 0);
     if (message->type == QN_MESSAGE_NEED) {
-        qn_order_supply(attempt->dispatch->cluster, record, message, &error);
+        if (qn_order_supply(attempt->dispatch->cluster, record, message, &error))
+            return;
+        qn_record_start(record, 0);
     } else if (message->type == QN_MESSAGE_LOG) {
         qn_record_log(record,
                       (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});

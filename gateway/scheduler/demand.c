@@ -5,7 +5,8 @@
 QnDemand qn_demand_of(const QnJob *job)
 {
     QnDemand demand = {.selector = job->selector,
-                       .language = job->program ? (int)job->program->language : -1, .blas_dtypes = job->blas_dtypes};
+                       .language = job->program ? (int)job->program->language : -1,
+                       .blas_dtypes = job->blas_dtypes};
     QnFootprint footprint = qn_job_footprint(job);
     demand.total_bytes = footprint.own_bytes + footprint.block_bytes;
     demand.largest_bytes = footprint.largest_bytes;

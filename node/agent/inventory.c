@@ -54,7 +54,8 @@ static void merge(QnSurvey *survey)
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(QnTargetInfo));
     uint32_t n_devices = 0, n_dealt = 0, n_kept = 0;
     /* A job takes the first that suits it, and a device's own libraries are faster than OpenCL's. */
-    static const QnBackendId order[QN_N_BACKENDS] = {QN_BACKEND_HOST, QN_BACKEND_CUDA, QN_BACKEND_OPENCL, QN_BACKEND_OFFLOAD};
+    static const QnBackendId order[QN_N_BACKENDS] = {QN_BACKEND_HOST, QN_BACKEND_CUDA, QN_BACKEND_OPENCL,
+                                                     QN_BACKEND_OFFLOAD};
     for (size_t place = 0; place < QN_N_BACKENDS; place++) {
         const Probe *probe = &survey->probes[order[place]];
         for (uint32_t i = 0; i < probe->found.n_targets; i++) {

@@ -15,7 +15,8 @@ static bool probe(QnWorker *worker, uint32_t index G_GNUC_UNUSED, GError **error
     g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
     if (!worker->backend->discover(arena, infos, error))
         return false;
-    QnInventory inventory = {.host = "", .n_targets = infos->len, .targets = qn_arena_array(arena, QnTargetInfo, infos->len)};
+    QnInventory inventory = {
+        .host = "", .n_targets = infos->len, .targets = qn_arena_array(arena, QnTargetInfo, infos->len)};
     for (uint32_t i = 0; i < infos->len; i++) {
         QnDeviceInfo *info = &g_array_index(infos, QnDeviceInfo, i);
         info->blas_dtypes = qn_blas_library_dtypes(worker->backend_id, info);
@@ -69,7 +70,8 @@ static bool play(QnWorker *worker, const char *role, const char *backend, uint32
     for (QnBackendId id = 0; id < QN_N_BACKENDS; id++)
         for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
             if (g_str_equal(backend, qn_backend_names[id]) && g_str_equal(role, roles[i].name))
-                return (worker->backend = qn_backend_load(worker->backend_id = id, error)) && roles[i].play(worker, index, error);
+                return (worker->backend = qn_backend_load(worker->backend_id = id, error)) &&
+                       roles[i].play(worker, index, error);
     return qn_fail(error, QN_INTERNAL, "a worker cannot %s with %s", role, backend);
 }
 

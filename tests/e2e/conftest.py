@@ -11,6 +11,15 @@ def gateway(tmp_path_factory):
     shared.stop()
 
 
+@pytest.fixture(scope="session")
+def offload(tmp_path_factory):
+    """A shared node with one coprocessor, `local0/coprocessor0`, of 64 MiB."""
+    flags = ["--coprocessors", 1, "--coprocessor-memory", "64M"]
+    shared = Gateway(tmp_path_factory.mktemp("offload"), *flags).start()
+    yield shared
+    shared.stop()
+
+
 @pytest.fixture
 def start_gateway(tmp_path_factory):
     """Starts a gateway of the test's own, with the flags and options of `Gateway`."""

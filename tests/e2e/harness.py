@@ -241,3 +241,20 @@ class Gateway:
                     data = json.loads(fields["data"], parse_constant=_not_strict)
                     yield Event(int(fields["id"]), fields["event"], data)
                     fields = {}
+
+    def put(self, name, array, query=""):
+        """Stores an array, or raw bytes, as a dataset, and gives its description."""
+        body = npy_bytes(array) if isinstance(array, np.ndarray) else array
+        reply = self.request("PUT", f"/datasets/{name}{query}", body)
+        assert reply.status in (200, 201), reply.body
+        return reply.json()
+
+    def dataset(self, name):
+        return self.array(f"/datasets/{name}/data.npy")
+
+    def device(self, device_id):
+        return next(device for device in self.get("/devices")["devices"] if device["id"] == device_id)
+
+    def blocks(self, device_id):
+        """{tag: block} for what a device lists."""
+        return {block["tag"]: block for block in self.device(device_id)["blocks"]}

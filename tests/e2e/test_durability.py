@@ -256,3 +256,16 @@ def test_disk_filled_by_small_results_recovers_when_they_are_deleted(cramped):
     for job in stored:
         assert cramped.request("DELETE", f"/jobs/{job['id']}").status == 204
     assert cramped.run(squares())["outputs"]["y"]["data"] == SQUARES
+
+
+def test_full_disk_leaves_a_datasets_old_version_whole(cramped):
+    before = cramped.put("kept", LARGE)
+    cramped.request("PUT", "/datasets/kept", bytes(DISK_BYTES)).problem(507, "no_space")
+    saving = filled(DISK_BYTES, outputs=[], save={"y": "kept"})
+    assert cramped.finish(saving)["error"]["code"] == "no_space"
+    wait_until(lambda: len(cramped.files()) == 1, "the pieces to be removed")
+    fill_disk(cramped)
+    cramped.request("PUT", "/datasets/kept", bytes(1 << 20)).problem(507, "no_space")
+    assert cramped.get("/datasets/kept") == before
+    np.testing.assert_array_equal(cramped.dataset("kept"), LARGE)
+    assert cramped.request("DELETE", "/datasets/kept").status == 204

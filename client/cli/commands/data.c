@@ -14,8 +14,8 @@ static void print_dataset(const QnDocument *dataset, const char *verb, bool as_j
     if (as_json)
         qn_document_print(dataset);
     else
-        printf("%s %s: %s %s, %s\n", verb, qn_member_text(dataset->json, "name"), qn_member_text(dataset->json, "dtype"),
-               shape, size);
+        printf("%s %s: %s %s, %s\n", verb, qn_member_text(dataset->json, "name"),
+               qn_member_text(dataset->json, "dtype"), shape, size);
 }
 
 bool qn_command_data_put(QnService *service, const QnArguments *arguments, GError **error)
@@ -37,9 +37,12 @@ bool qn_command_data_get(QnService *service, const QnArguments *arguments, GErro
     if (!dataset)
         return false;
     const char *given = arguments->file ? arguments->file : arguments->folder ? arguments->folder : ".";
-    g_autofree char *path =
-        g_file_test(given, G_FILE_TEST_IS_DIR) ? qn_download_path(given, arguments->operand) : g_strdup(given);
-    const char *format = g_str_has_suffix(path, ".npy") ? "npy" : g_str_has_suffix(path, ".json") ? "json" : "bin";
+    g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
+                                ? qn_download_path(given, arguments->operand)
+                                : g_strdup(given);
+    const char *format = g_str_has_suffix(path, ".npy")    ? "npy"
+                         : g_str_has_suffix(path, ".json") ? "json"
+                                                           : "bin";
     g_autofree char *data = g_strconcat(route, "/data.", format, NULL);
     if (!qn_download(service, data, path, error))
         return false;
@@ -54,8 +57,8 @@ static void tabulate(QnTable *table, const json_t *datasets)
         const json_t *dataset = json_array_get(datasets, i);
         g_autofree char *shape = format_shape(dataset), *size = qn_listing_size(dataset, "bytes"),
                         *devices = qn_member_list(dataset, "resident_on");
-        qn_table_add(table, qn_member_text(dataset, "name"), qn_member_text(dataset, "dtype"), shape, size, devices,
-                     qn_member_text(json_object_get(dataset, "error"), "detail"), NULL);
+        qn_table_add(table, qn_member_text(dataset, "name"), qn_member_text(dataset, "dtype"), shape, size,
+                     devices, qn_member_text(json_object_get(dataset, "error"), "detail"), NULL);
     }
 }
 
