@@ -33,3 +33,12 @@ if(CLBLAST_FOUND)
 else()
   message(WARNING "No CLBlast (libclblast-dev): the opencl backend gets no BLAS")
 endif()
+
+find_package(CUDAToolkit 12 QUIET)
+if(TARGET CUDA::cublas AND TARGET CUDA::cuda_driver)
+  quern_blas(cublas cublas/cublas.c cublas/columns.c)
+  target_link_libraries(blas-cublas PRIVATE CUDA::cublas CUDA::cuda_driver)
+  # The link path also has the driver's stub, which must never be found at run time.
+  set_target_properties(blas-cublas PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
+endif()

@@ -16,7 +16,7 @@ typedef struct {
 /* The real half and the imaginary one: floats, unless the call is in double precision. */
 typedef union {
     float floats[2];
-    double doubles[2];
+    _Alignas(16) double doubles[2]; /* as CUDA's complex type is */
 } QnFactor;
 
 typedef struct {

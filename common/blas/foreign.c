@@ -82,7 +82,8 @@ static char *spell(const QnDialect *dialect, const QnBlasCall *call)
     const char *const *precisions = form == QN_FORM_MAGNITUDE ? dialect->magnitude_precisions
                                     : form == QN_FORM_INDEX   ? dialect->index_precisions
                                                               : dialect->precisions;
-    bool is_special = form == QN_FORM_NUMBER && qn_blas_call_is_complex(call) && dialect->complex_number_suffix;
+    bool is_special =
+        form == QN_FORM_NUMBER && qn_blas_call_is_complex(call) && dialect->complex_number_suffix;
     return g_strconcat(dialect->prefix, precisions[call->dtype - QN_FLOAT32], call->routine->name,
                        is_special ? dialect->complex_number_suffix : dialect->suffix, NULL);
 }

@@ -11,7 +11,8 @@ typedef struct {
      * otherwise. Each is by float32, float64, complex64 and complex128. */
     const char *prefix, *suffix;
     const char *precisions[4], *magnitude_precisions[4], *index_precisions[4];
-    const char *complex_number_suffix; /* in place of `suffix`, if set, where the result is a complex number */
+    const char
+        *complex_number_suffix; /* in place of `suffix`, if set, where the result is a complex number */
 
     int choices[QN_N_BLAS_CHOICES][QN_MAX_BLAS_VALUES]; /* the library's constants */
     bool takes_layout;

@@ -21,5 +21,6 @@ typedef struct {
 /* Loads the one that serves the backend, for the life of the process. QN_UNSUPPORTED if the node lacks it. */
 const QnBlasLibrary *qn_blas_library_load(QnBackendId backend, GError **error);
 
-/* The dtypes that BLAS steps can have on a device of that backend, as a bit for each. It loads the library. */
+/* The dtypes that BLAS steps can have on a device of that backend, as a bit for each. It loads the library.
+ */
 uint32_t qn_blas_library_dtypes(QnBackendId backend, const QnDeviceInfo *info);

@@ -141,7 +141,10 @@ char *qn_dtypes_format(uint32_t dtypes)
     GString *text = g_string_new("");
     for (QnDtype dtype = 0; dtype < QN_N_DTYPES; dtype++)
         if (dtypes & 1U << dtype)
-            g_string_append_printf(text, "%s%s", !text->len ? "" : dtypes >> dtype == 1 ? " and " : ", ",
+            g_string_append_printf(text, "%s%s",
+                                   !text->len             ? ""
+                                   : dtypes >> dtype == 1 ? " and "
+                                                          : ", ",
                                    qn_dtypes[dtype].name);
     return g_string_free(text, FALSE);
 }

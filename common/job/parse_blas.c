@@ -124,7 +124,8 @@ static bool read_factor(QnParser *parser, const json_t *args, const char *key, Q
 static bool read_args(QnParser *parser, const json_t *args, QnBlasStep *step, GError **error)
 {
     const QnRoutine *routine = &qn_routines[step->routine];
-    if (!qn_expect(args, JSON_OBJECT, "an object that names buffers by role, such as {\"X\": \"x\"}", error) ||
+    if (!qn_expect(args, JSON_OBJECT, "an object that names buffers by role, such as {\"X\": \"x\"}",
+                   error) ||
         !check_keys(routine, args, error))
         return false;
     for (uint32_t i = 0; i < qn_routine_n_operands(routine); i++)

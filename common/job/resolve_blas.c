@@ -122,9 +122,9 @@ static bool offer_matrix(Sizing *sizing, uint32_t i, GError **error)
     is_batch = is_batch && (operand->stride == UNSET || (uint64_t)operand->stride == lines * width);
     return (!is_batch || offer(sizing, i, true, QN_BLAS_BATCH, shape->dims[0], error)) &&
            offer(sizing, i, true, axes[0], lines, error) &&
-           (form == QN_FORM_BAND || (form == QN_FORM_HALF_BAND
-                                         ? offer(sizing, i, true, QN_BLAS_K, MAX(width, 1) - 1, error)
-                                         : offer(sizing, i, true, axes[1], width, error)));
+           (form == QN_FORM_BAND ||
+            (form == QN_FORM_HALF_BAND ? offer(sizing, i, true, QN_BLAS_K, MAX(width, 1) - 1, error)
+                                       : offer(sizing, i, true, axes[1], width, error)));
 }
 
 static bool looks_batched(const Sizing *sizing)
@@ -187,13 +187,22 @@ static bool must_fill_buffer(const Sizing *sizing, uint32_t i)
     return form == QN_FORM_PACKED || (qn_form_is_matrix(form) && shape_of(sizing, i)->n_dims < 2);
 }
 
-static char *format_sizes(const QnBlasCall *call)
+/* All that decides an operand's extent. */
+static char *format_numbers(const QnBlasCall *call, uint32_t i)
 {
+    const QnOperand *operand = &call->operands[i];
+    const int64_t placings[QN_N_BLAS_PLACINGS] = {operand->offset, operand->pitch, operand->stride};
+    bool is_batch = call->sizes[QN_BLAS_BATCH] != 1;
     GString *text = g_string_new("");
     for (QnBlasSize size = 0; size < QN_N_BLAS_SIZES; size++)
-        if (qn_routine_takes_size(call->routine, size) && (size != QN_BLAS_BATCH || call->sizes[size] != 1))
+        if (qn_routine_takes_size(call->routine, size) && (size != QN_BLAS_BATCH || is_batch))
             g_string_append_printf(text, "%s%s = %" PRId64, text->len ? ", " : "", qn_blas_size_keys[size],
                                    call->sizes[size]);
+    for (QnBlasPlacing placing = 0; placing < QN_N_BLAS_PLACINGS; placing++) {
+        const char *key = qn_routine_placing_key(call->routine, i, placing);
+        if (key && (placing != QN_BLAS_STRIDE || is_batch))
+            g_string_append_printf(text, ", %s = %" PRId64, key, placings[placing]);
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -203,6 +212,11 @@ static bool check_extent(const Sizing *sizing, uint32_t i, GError **error)
     const QnOperand *operand = &call->operands[i];
     const QnRoleInfo *role = role_of(sizing, i);
     QnInteger reach = qn_blas_call_reach(call, i), count = qn_shape_count(shape_of(sizing, i));
+    /* The length that such a vector gives is 0, which is surely not what was meant. */
+    if (operand->offset > count && !sizing->step->sizes[QN_BLAS_N].n_nodes && call->sizes[QN_BLAS_N] == 0)
+        return fail(error, role->placings[QN_BLAS_OFFSET],
+                    "the offset %" PRId64 " is past the end of a buffer of %" PRIu64 " elements",
+                    operand->offset, (uint64_t)count);
     if (reach > 0 && operand->pitch < operand->width) {
         const char *key = role->placings[QN_BLAS_PITCH];
         return fail(error, sizing->step->placings[i][QN_BLAS_PITCH].n_nodes ? key : role->key,
@@ -213,14 +227,9 @@ static bool check_extent(const Sizing *sizing, uint32_t i, GError **error)
     if (reach == count || (reach < count && !must_fill_buffer(sizing, i)))
         return true;
     char needed[QN_NUMBER_TEXT_BYTES];
-    g_autofree char *sizes = format_sizes(call), *placed = NULL;
-    const char *pitch_key = role->placings[QN_BLAS_PITCH];
-    if (pitch_key)
-        placed = g_strdup_printf(", %s = %" PRId64, pitch_key, operand->pitch);
-    return fail(error, role->key,
-                "with %s, %s = %" PRId64 "%s, %s takes %s elements, and its buffer has %" PRIu64, sizes,
-                role->placings[QN_BLAS_OFFSET], operand->offset, placed ? placed : "", role->key,
-                qn_number_format(qn_number_from_integer(reach), needed), (uint64_t)count);
+    g_autofree char *numbers = format_numbers(call, i);
+    return fail(error, role->key, "with %s, %s takes %s elements, and its buffer has %" PRIu64, numbers,
+                role->key, qn_number_format(qn_number_from_integer(reach), needed), (uint64_t)count);
 }
 
 /* The matrices of a batch may follow one another, or have their lines side by side. */
@@ -301,5 +310,6 @@ bool qn_resolve_blas(const QnBlasStep *step, const QnScope *scope, QnBlasCall *c
         call->alpha.doubles[0] = 1;
     else
         call->alpha.floats[0] = 1;
-    return resolve(&(Sizing){.step = step, .scope = scope, .call = call}, error) || qn_fail_at(error, "/args");
+    return resolve(&(Sizing){.step = step, .scope = scope, .call = call}, error) ||
+           qn_fail_at(error, "/args");
 }

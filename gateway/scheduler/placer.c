@@ -40,10 +40,10 @@ static gboolean demand_equal(const void *first, const void *second)
 {
     const QnDemand *a = first, *b = second;
     const QnSelector *s = &a->selector, *t = &b->selector;
-    return a->language == b->language && a->blas_dtypes == b->blas_dtypes && a->total_bytes == b->total_bytes &&
-           a->largest_bytes == b->largest_bytes && s->kind == t->kind && s->backend == t->backend &&
-           s->emulated == t->emulated && !g_strcmp0(s->node, t->node) && !g_strcmp0(s->id, t->id) &&
-           !g_strcmp0(s->name, t->name);
+    return a->language == b->language && a->blas_dtypes == b->blas_dtypes &&
+           a->total_bytes == b->total_bytes && a->largest_bytes == b->largest_bytes && s->kind == t->kind &&
+           s->backend == t->backend && s->emulated == t->emulated && !g_strcmp0(s->node, t->node) &&
+           !g_strcmp0(s->id, t->id) && !g_strcmp0(s->name, t->name);
 }
 
 static void line_free(void *data)

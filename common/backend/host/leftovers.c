@@ -127,7 +127,8 @@ void qn_leftovers_excuse(QnLeftovers *leftovers, uint64_t accounted_bytes, uint6
 
 static bool has_memory(const QnLeftovers *leftovers, uint64_t accounted_bytes)
 {
-    uint64_t limit_bytes = leftovers->private_bytes + leftovers->excused_bytes + accounted_bytes + MEMORY_ALLOWANCE_BYTES;
+    uint64_t limit_bytes =
+        leftovers->private_bytes + leftovers->excused_bytes + accounted_bytes + MEMORY_ALLOWANCE_BYTES;
     if (measure_private_bytes(leftovers->statm) <= limit_bytes)
         return false;
     /* It may only be memory that was freed, and that malloc has kept. */

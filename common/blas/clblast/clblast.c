@@ -123,7 +123,8 @@ static bool prepare(Detour *detour, GError **error)
     /* Its own half-precision routines sum in half precision. */
     if (qn_blas_call_is_half(call)) {
         call->dtype = QN_FLOAT32;
-        return copy_operand(detour, 0, error) && copy_operand(detour, 1, error) && copy_operand(detour, 2, error);
+        return copy_operand(detour, 0, error) && copy_operand(detour, 1, error) &&
+               copy_operand(detour, 2, error);
     }
     QnForm form = call->routine->operands[0].form;
     if ((form == QN_FORM_BAND || form == QN_FORM_HALF_BAND) && call->operands[0].width == 1 &&
@@ -145,14 +146,16 @@ static bool run(void *queue, void *context, GError **error)
     const QnBlasCall *asked = context;
     /* Its amax ignores imaginary halves and miscounts with an increment, its nrm2 overflows where the result
      * would not, and for complex numbers nrm2 and asum write a complex result. */
-    if (qn_blas_call_result_form(asked) == QN_FORM_MAGNITUDE || qn_blas_call_result_form(asked) == QN_FORM_INDEX)
+    if (qn_blas_call_result_form(asked) == QN_FORM_MAGNITUDE ||
+        qn_blas_call_result_form(asked) == QN_FORM_INDEX)
         return qn_kernels_reduce(queue, asked, error);
 
     Detour detour = {.queue = queue, .asked = asked, .call = *asked};
     uint32_t last = asked->n_operands - 1;
-    bool ok = prepare(&detour, error) && call_library(queue, &detour.call, error) &&
-              (!detour.copies[last] || qn_kernels_move(queue, &asked->operands[last], &detour.call.operands[last],
-                                                       asked->sizes[QN_BLAS_BATCH], error));
+    bool ok =
+        prepare(&detour, error) && call_library(queue, &detour.call, error) &&
+        (!detour.copies[last] || qn_kernels_move(queue, &asked->operands[last], &detour.call.operands[last],
+                                                 asked->sizes[QN_BLAS_BATCH], error));
     for (uint32_t i = 0; i <= last; i++)
         g_clear_pointer(&detour.copies[i], clReleaseMemObject);
     return ok;

@@ -14,7 +14,13 @@ typedef struct {
     const void *value;
 } Argument;
 
-#define ARGUMENT(type, ...) {sizeof(type), &(type){__VA_ARGS__}}
+#define ARGUMENT(type, ...)                                                                                  \
+    {                                                                                                        \
+        sizeof(type), &(type)                                                                                \
+        {                                                                                                    \
+            __VA_ARGS__                                                                                      \
+        }                                                                                                    \
+    }
 
 static cl_context context_of(cl_command_queue queue)
 {
@@ -61,8 +67,8 @@ static bool launch(cl_command_queue queue, QnDtype dtype, KernelId id, size_t n_
     for (cl_uint i = 0; arguments[i].size && status == CL_SUCCESS; i++)
         status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){n_groups * GROUP}, &(size_t){GROUP}, 0,
-                                        NULL, NULL);
+        status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){n_groups * GROUP}, &(size_t){GROUP},
+                                        0, NULL, NULL);
     return qn_cl_check(status, "launch a kernel for BLAS", error);
 }
 
@@ -108,8 +114,8 @@ bool qn_kernels_reduce(cl_command_queue queue, const QnBlasCall *call, GError **
                                                                           : ASUM;
     size_t n_tallies = MIN(x->lines / GROUP / MIN_TERMS_PER_ITEM + 1, MAX_TALLIES);
     cl_ulong4 placing = placing_of(x);
-    const Argument first[] = {ARGUMENT(cl_int, reduction), ARGUMENT(cl_mem, tallies),
-                              ARGUMENT(cl_mem, x->memory), {sizeof placing, &placing},
+    const Argument first[] = {ARGUMENT(cl_int, reduction),  ARGUMENT(cl_mem, tallies),
+                              ARGUMENT(cl_mem, x->memory),  {sizeof placing, &placing},
                               ARGUMENT(cl_ulong, x->lines), {0}};
     const Argument second[] = {ARGUMENT(cl_int, reduction),
                                ARGUMENT(cl_mem, tallies),

@@ -21,7 +21,8 @@ typedef float4 real4;
 ulong position(ulong4 placing, ulong4 extent)
 {
     ulong line = get_global_id(0) / extent.x;
-    return placing.x + get_global_id(0) % extent.x + line % extent.y * placing.y + line / extent.y * placing.z;
+    return placing.x + get_global_id(0) % extent.x + line % extent.y * placing.y +
+           line / extent.y * placing.z;
 }
 
 #define MOVE(name, To, From, statement)                                                                      \

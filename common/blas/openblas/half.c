@@ -87,8 +87,8 @@ static blasint convert(const Tile *tile, uint32_t operand, bool narrows)
     QnBlasSize axes[2];
     qn_blas_call_axes(tile->call, operand, axes);
     int64_t lines = tile->sizes[axes[0]], width = tile->sizes[axes[1]];
-    uint16_t *first = (uint16_t *)qn_operand_address(whole) + tile->starts[axes[0]] * whole->pitch +
-                      tile->starts[axes[1]];
+    uint16_t *first =
+        (uint16_t *)qn_operand_address(whole) + tile->starts[axes[0]] * whole->pitch + tile->starts[axes[1]];
 #pragma omp parallel for if (lines * width >= MIN_THREADED_ELEMENTS)
     for (int64_t line = 0; line < lines; line++) {
         float *wide = tile->wide[operand] + line * width;
@@ -120,9 +120,9 @@ static void multiply_tile(Tile *tile)
         cblas_sgemm(by_rows ? CblasRowMajor : CblasColMajor,
                     call->choices[QN_BLAS_TRANS_A] ? CblasTrans : CblasNoTrans,
                     call->choices[QN_BLAS_TRANS_B] ? CblasTrans : CblasNoTrans, (blasint)sizes[QN_BLAS_M],
-                    (blasint)sizes[QN_BLAS_N], (blasint)sizes[QN_BLAS_K], call->alpha.floats[0], tile->wide[A],
-                    a_ld, tile->wide[B], b_ld, k == 0 ? call->beta.floats[0] : 1, tile->wide[C],
-                    (blasint)sizes[by_rows ? QN_BLAS_N : QN_BLAS_M]);
+                    (blasint)sizes[QN_BLAS_N], (blasint)sizes[QN_BLAS_K], call->alpha.floats[0],
+                    tile->wide[A], a_ld, tile->wide[B], b_ld, k == 0 ? call->beta.floats[0] : 1,
+                    tile->wide[C], (blasint)sizes[by_rows ? QN_BLAS_N : QN_BLAS_M]);
     }
     convert(tile, C, true);
 }

@@ -34,7 +34,8 @@ static bool call_once(QnBlasCall *call, GError **error)
     ffi_type *type = &ffi_type_void;
     if (qn_blas_call_result_form(call) == QN_FORM_INDEX)
         type = &ffi_type_uint64;
-    else if (qn_form_is_result(qn_blas_call_result_form(call)) && qn_dtypes[last->dtype].class == QN_CLASS_FLOAT)
+    else if (qn_form_is_result(qn_blas_call_result_form(call)) &&
+             qn_dtypes[last->dtype].class == QN_CLASS_FLOAT)
         type = qn_blas_call_is_double(call) ? &ffi_type_double : &ffi_type_float;
     else if (qn_form_is_result(qn_blas_call_result_form(call)))
         qn_foreign_add_operand(&foreign, call->n_operands - 1);
