@@ -5,7 +5,7 @@ add_executable(quern-backend-test
   test_opencl.c test_cuda.c test_gpu.c)
 target_link_libraries(quern-backend-test PRIVATE quern-common ${CMAKE_DL_LIBS})
 
-foreach(backend host opencl cuda)
+foreach(backend host opencl cuda offload)
   if(TARGET backend-${backend})
     add_dependencies(quern-backend-test backend-${backend})
     add_test(NAME backend-${backend} COMMAND quern-backend-test ${backend})
