@@ -11,6 +11,7 @@ typedef enum {
     /* From a link, first: its ticket is the group's number, its rank the count of nodes, its body the
        version. */
     QN_MESSAGE_JOIN,
+    QN_MESSAGE_STREAM, /* between peers: the chunks of its ticket's attachment go by the number in its rank */
     /* Between gateway and agent. */
     QN_MESSAGE_HELLO,     /* from the agent, once: QnInventory */
     QN_MESSAGE_HEARTBEAT, /* the agent answers each with its own */

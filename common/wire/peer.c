@@ -1,27 +1,25 @@
 #include "wire/peer.h"
 
-#include "array/checksum.h"
+#include "wire/feed.h"
+#include "wire/landing.h"
 
 #include <string.h>
-
-/* The padding keeps a chunk's bytes aligned. */
-typedef struct {
-    uint64_t ticket, offset, total_bytes, padding[5];
-} ChunkHeader;
-G_STATIC_ASSERT(sizeof(ChunkHeader) + QN_CHUNK_BYTES == QN_CHUNK_PACKET_BYTES);
 
 /* One ticket's messages, of which the first has an attachment that is being sent. */
 typedef struct {
     uint64_t ticket, sent_bytes;
     GQueue messages;
-    QnChecksum *checksum; /* of what has been sent, if the message has one */
+    uint32_t stream;
+    QnFeed *feed;
 } Lane;
 
 /* An attachment that is arriving. */
 typedef struct {
-    uint64_t ticket;
+    uint64_t ticket, size_bytes, expected_bytes, stored_bytes;
+    uint32_t stream;
     int64_t started_us;
     QnBlob *blob;
+    QnLanding *landing; /* unless it goes to a file */
     QnCode fault;
 } Arrival;
 
@@ -31,21 +29,23 @@ struct QnPeer {
     QnMessageHandler handler;
     void *context;
     GByteArray *batch;
-    GQueue lanes;         /* they take turns */
-    GHashTable *arrivals; /* by ticket */
+    GQueue lanes; /* they take turns */
+    uint32_t last_stream;
+    GQueue arrivals;
 };
 
 static void lane_free(void *data)
 {
     Lane *lane = data;
     g_queue_clear_full(&lane->messages, (GDestroyNotify)qn_message_free);
-    g_clear_pointer(&lane->checksum, qn_checksum_free);
+    g_clear_pointer(&lane->feed, qn_feed_free);
     g_free(lane);
 }
 
 static void arrival_free(void *data)
 {
     Arrival *arrival = data;
+    g_clear_pointer(&arrival->landing, qn_landing_free);
     g_clear_pointer(&arrival->blob, qn_blob_unref);
     g_free(arrival);
 }
@@ -54,7 +54,6 @@ QnPeer *qn_peer_new(uint32_t rank, const char *spool_folder, QnMessageHandler ha
 {
     QnPeer *peer = g_new0(QnPeer, 1);
     *peer = (QnPeer){.rank = rank, .spool_folder = spool_folder, .handler = handler, .context = context};
-    peer->arrivals = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, arrival_free);
     return peer;
 }
 
@@ -62,7 +61,7 @@ void qn_peer_free(QnPeer *peer)
 {
     g_clear_pointer(&peer->batch, g_byte_array_unref);
     g_queue_clear_full(&peer->lanes, lane_free);
-    g_hash_table_unref(peer->arrivals);
+    g_queue_clear_full(&peer->arrivals, arrival_free);
     g_free(peer);
 }
 
@@ -78,6 +77,35 @@ static bool has_bytes_attached(const QnMessage *message)
     return message->attachment.blob && message->attachment.size_bytes > 0;
 }
 
+static int is_other_lane(const void *lane, const void *stream)
+{
+    return ((const Lane *)lane)->stream != *(const uint32_t *)stream;
+}
+
+/* Lets go the lane's messages up to the next with bytes to send, and opens a stream for those. */
+static void advance_lane(QnPeer *peer, Lane *lane)
+{
+    QnMessage *message;
+    while ((message = g_queue_peek_head(&lane->messages)) && (!has_bytes_attached(message) || message->fault)) {
+        add_to_batch(peer, message);
+        qn_message_free(g_queue_pop_head(&lane->messages));
+    }
+    if (!message) {
+        lane_free(lane);
+        return;
+    }
+    do
+        lane->stream = peer->last_stream = (peer->last_stream + 1) % QN_N_STREAMS;
+    while (g_queue_find_custom(&peer->lanes, &lane->stream, is_other_lane));
+    lane->sent_bytes = 0;
+    lane->feed = qn_feed_new(&message->attachment, message->checksum);
+    add_to_batch(peer, &(QnMessage){.type = QN_MESSAGE_STREAM,
+                                    .rank = lane->stream,
+                                    .ticket = lane->ticket,
+                                    .attachment.size_bytes = message->attachment.size_bytes});
+    g_queue_push_tail(&peer->lanes, lane);
+}
+
 void qn_peer_send(QnPeer *peer, const QnMessage *message)
 {
     Lane *lane = NULL;
@@ -88,16 +116,16 @@ void qn_peer_send(QnPeer *peer, const QnMessage *message)
         add_to_batch(peer, message);
         return;
     }
-    if (!lane) {
-        lane = g_new0(Lane, 1);
-        lane->ticket = message->ticket;
-        g_queue_push_tail(&peer->lanes, lane);
-    }
+    bool is_new = !lane;
+    if (is_new)
+        lane = g_memdup2(&(Lane){.ticket = message->ticket}, sizeof(Lane));
     /* What is left to send of a cancelled job's arrays would only hold its device up. */
     for (GList *link = lane->messages.head; link && message->type == QN_MESSAGE_CANCEL; link = link->next)
         if (has_bytes_attached(link->data))
             ((QnMessage *)link->data)->fault = QN_CONFLICT;
     g_queue_push_tail(&lane->messages, qn_message_copy(message));
+    if (is_new)
+        advance_lane(peer, lane);
 }
 
 bool qn_peer_has_chunks(const QnPeer *peer)
@@ -110,96 +138,97 @@ GBytes *qn_peer_take_batch(QnPeer *peer)
     return peer->batch ? g_byte_array_free_to_bytes(g_steal_pointer(&peer->batch)) : NULL;
 }
 
-/* Lets go the message whose attachment has been sent, and those behind it up to the next with one. */
-static void release(QnPeer *peer, Lane *lane)
-{
-    lane->sent_bytes = 0;
-    g_clear_pointer(&lane->checksum, qn_checksum_free);
-    do {
-        g_autoptr(QnMessage) message = g_queue_pop_head(&lane->messages);
-        add_to_batch(peer, message);
-    } while (lane->messages.length && !has_bytes_attached(g_queue_peek_head(&lane->messages)));
-}
-
-static bool read_chunk(Lane *lane, const QnMessage *message, void *to, size_t size, GError **error)
-{
-    if (!qn_extent_read(&message->attachment, lane->sent_bytes, to, size, error))
-        return false;
-    if (!message->checksum)
-        return true;
-    lane->checksum = lane->checksum ? lane->checksum : qn_checksum_new();
-    qn_checksum_add(lane->checksum, (QnBytes){to, size});
-    return lane->sent_bytes + size < message->attachment.size_bytes ||
-           qn_checksum_value(lane->checksum) == message->checksum ||
-           qn_fail(error, QN_INPUT_FAILED, "%s does not have its checksum",
-                   qn_blob_path(message->attachment.blob));
-}
-
-size_t qn_peer_take_chunk(QnPeer *peer, void *packet)
+GBytes *qn_peer_take_chunk(QnPeer *peer, uint32_t *stream)
 {
     Lane *lane = g_queue_pop_head(&peer->lanes);
     QnMessage *message = g_queue_peek_head(&lane->messages);
-    ChunkHeader header = {
-        .ticket = lane->ticket, .offset = lane->sent_bytes, .total_bytes = message->attachment.size_bytes};
-    size_t size = MIN(QN_CHUNK_BYTES, header.total_bytes - header.offset);
-    memcpy(packet, &header, sizeof header);
-
     g_autoptr(GError) error = NULL;
-    if (!message->fault && !read_chunk(lane, message, (char *)packet + sizeof header, size, &error)) {
-        g_message("%s", error->message);
-        message->fault = message->checksum ? QN_INPUT_FAILED : qn_error_code(error);
-    }
-    bool is_lost = message->fault;
-    lane->sent_bytes += size;
-    if (is_lost || lane->sent_bytes == header.total_bytes)
-        release(peer, lane);
-    if (lane->messages.length)
-        g_queue_push_tail(&peer->lanes, lane);
-    else
-        lane_free(lane);
-    return is_lost ? 0 : sizeof header + size;
-}
-
-bool qn_peer_receive_chunk(QnPeer *peer, QnBytes packet)
-{
-    ChunkHeader header;
-    if (packet.size < sizeof header)
-        return false;
-    memcpy(&header, packet.data, sizeof header);
-    g_autoptr(GError) error = NULL;
-    Arrival *arrival = g_hash_table_lookup(peer->arrivals, &header.ticket);
-    if (!arrival) {
-        arrival = g_new0(Arrival, 1);
-        *arrival = (Arrival){.ticket = header.ticket, .started_us = g_get_monotonic_time()};
-        arrival->blob = peer->spool_folder ? qn_blob_new_temporary(peer->spool_folder, &error)
-                                           : qn_blob_new_shared(header.total_bytes, &error);
-        g_hash_table_insert(peer->arrivals, &arrival->ticket, arrival);
-    }
-    if (arrival->blob)
-        qn_blob_write(arrival->blob, header.offset, (const char *)packet.data + sizeof header,
-                      packet.size - sizeof header, &error);
+    GBytes *chunk = message->fault ? NULL : qn_feed_take(lane->feed, QN_CHUNK_BYTES, &error);
+    *stream = lane->stream;
     if (error) {
         g_message("%s", error->message);
-        arrival->fault = qn_error_code(error);
-        g_clear_pointer(&arrival->blob, qn_blob_unref);
+        message->fault = message->checksum && error->code == QN_INTERNAL ? QN_INPUT_FAILED : qn_error_code(error);
     }
+    lane->sent_bytes += chunk ? g_bytes_get_size(chunk) : 0;
+    if (!message->fault && lane->sent_bytes < message->attachment.size_bytes) {
+        g_queue_push_tail(&peer->lanes, lane);
+        return chunk;
+    }
+    g_clear_pointer(&lane->feed, qn_feed_free);
+    add_to_batch(peer, message);
+    qn_message_free(g_queue_pop_head(&lane->messages));
+    advance_lane(peer, lane);
+    return chunk;
+}
+
+/* The rest of it is received and dropped. */
+static void lose(Arrival *arrival, const GError *error)
+{
+    g_message("%s", error->message);
+    arrival->fault = qn_error_code(error);
+    g_clear_pointer(&arrival->blob, qn_blob_unref);
+}
+
+static void open_stream(QnPeer *peer, const QnMessage *message)
+{
+    Arrival *arrival = g_new(Arrival, 1);
+    *arrival = (Arrival){.ticket = message->ticket,
+                         .size_bytes = message->attachment.size_bytes,
+                         .stream = message->rank,
+                         .started_us = g_get_monotonic_time()};
+    g_queue_push_tail(&peer->arrivals, arrival);
+    g_autoptr(GError) error = NULL;
+    if (peer->spool_folder)
+        arrival->blob = qn_blob_new_temporary(peer->spool_folder, &error);
+    else if ((arrival->blob = qn_blob_new_shared(arrival->size_bytes, &error)))
+        arrival->landing = qn_landing_new(arrival->blob, arrival->size_bytes, &error);
+    if (error)
+        lose(arrival, error);
+}
+
+static Arrival *find_stream(const QnPeer *peer, uint32_t stream)
+{
+    for (GList *link = peer->arrivals.head; link; link = link->next)
+        if (((Arrival *)link->data)->stream == stream)
+            return link->data;
+    return NULL;
+}
+
+bool qn_peer_expect_chunk(QnPeer *peer, uint32_t stream, size_t size_bytes, void **place)
+{
+    Arrival *arrival = find_stream(peer, stream);
+    if (!arrival || size_bytes > MIN(QN_CHUNK_BYTES, arrival->size_bytes - arrival->expected_bytes))
+        return false;
+    *place = arrival->landing ? qn_landing_memory(arrival->landing) + arrival->expected_bytes : NULL;
+    arrival->expected_bytes += size_bytes;
     return true;
+}
+
+void qn_peer_store_chunk(QnPeer *peer, uint32_t stream, QnBytes chunk)
+{
+    Arrival *arrival = find_stream(peer, stream);
+    g_autoptr(GError) error = NULL;
+    if (arrival->blob && !qn_blob_write(arrival->blob, arrival->stored_bytes, chunk.data, chunk.size, &error))
+        lose(arrival, error);
+    arrival->stored_bytes += chunk.size;
 }
 
 static void deliver(QnPeer *peer, const QnFrame *frame, QnMessage *message)
 {
-    const Arrival *arrival =
-        frame->has_attachment ? g_hash_table_lookup(peer->arrivals, &frame->ticket) : NULL;
+    Arrival *arrival = NULL;
+    for (GList *link = peer->arrivals.head; link && frame->has_attachment; link = link->next)
+        if (((Arrival *)link->data)->ticket == frame->ticket)
+            arrival = link->data;
     message->rank = peer->rank;
     message->attachment.offset = 0;
     if (arrival) {
         message->fault = message->fault ? message->fault : arrival->fault;
         message->attachment.blob = message->fault ? NULL : arrival->blob;
         message->elapsed_ns = 1000 * (g_get_monotonic_time() - arrival->started_us);
+        g_queue_remove(&peer->arrivals, arrival);
     }
     peer->handler(message, peer->context);
-    if (arrival)
-        g_hash_table_remove(peer->arrivals, &frame->ticket);
+    g_clear_pointer(&arrival, arrival_free);
 }
 
 bool qn_peer_receive_batch(QnPeer *peer, GBytes *packet)
@@ -214,7 +243,10 @@ bool qn_peer_receive_batch(QnPeer *peer, GBytes *packet)
             return false;
         g_autoptr(GBytes) body = g_bytes_new_from_bytes(packet, at, frame.body_bytes);
         message.body = body;
-        deliver(peer, &frame, &message);
+        if (message.type == QN_MESSAGE_STREAM)
+            open_stream(peer, &message);
+        else
+            deliver(peer, &frame, &message);
     }
     return at == size;
 }

@@ -9,9 +9,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { TAG_GREETING, TAG_BATCH, TAG_CHUNK };
+enum { TAG_GREETING, TAG_BATCH, TAG_FIRST_STREAM };
 enum {
-    MAX_CHUNKS_IN_FLIGHT = 2,
+    MAX_CHUNKS_IN_FLIGHT = 3,
     EAGER_BYTES = 4000, /* Open MPI sends this much at once, and only has to be asked later how it went */
     SPIN_US = 10000,    /* MPI moves only while it is called: keep calling this long after it last moved */
     STALLED_POLL_US = 1000,
@@ -20,12 +20,13 @@ enum {
     CLOSE_TIMEOUT_S = 2,
 };
 
-/* A send or receive that MPI is working on. It has either a batch or a chunk. */
+/* A send or receive that MPI is working on. A chunk is received where its stream wants it, or into a spare. */
 typedef struct {
     MPI_Request request;
-    GBytes *batch;
-    void *chunk;
-    int size;
+    MPI_Message matched; /* of a receive that has not been started */
+    int tag, size;
+    GBytes *bytes;
+    void *spare;
 } Packet;
 
 typedef struct {
@@ -55,21 +56,15 @@ static void *chunk_new(QnTransport *transport)
 {
     GPtrArray *spares = transport->spare_chunks;
     return spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
-                       : g_malloc(QN_CHUNK_PACKET_BYTES);
+                       : g_malloc(QN_CHUNK_BYTES);
 }
 
 static void packet_free(QnTransport *transport, Packet *packet)
 {
-    if (packet->chunk)
-        g_ptr_array_add(transport->spare_chunks, packet->chunk);
-    else
-        g_bytes_unref(packet->batch);
+    if (packet->spare)
+        g_ptr_array_add(transport->spare_chunks, packet->spare);
+    g_clear_pointer(&packet->bytes, g_bytes_unref);
     g_free(packet);
-}
-
-static void *packet_bytes(const Packet *packet)
-{
-    return packet->chunk ? packet->chunk : (void *)g_bytes_get_data(packet->batch, NULL);
 }
 
 /* The oldest packet of a queue, if MPI has finished with it. */
@@ -84,13 +79,16 @@ static Packet *take_finished(QnTransport *transport, GQueue *queue)
     return g_queue_pop_head(queue);
 }
 
-static void start_send(QnTransport *transport, Route *route, Packet contents)
+static void start_send(QnTransport *transport, Route *route, int tag, GBytes *bytes)
 {
-    Packet *packet = g_memdup2(&contents, sizeof contents);
-    MPI_Isend(packet_bytes(packet), packet->size, MPI_BYTE, (int)route->rank,
-              packet->chunk ? TAG_CHUNK : TAG_BATCH, MPI_COMM_WORLD, &packet->request);
+    if (!bytes)
+        return;
+    Packet *packet = g_new(Packet, 1);
+    *packet = (Packet){.tag = tag, .size = (int)g_bytes_get_size(bytes), .bytes = bytes};
+    MPI_Isend(g_bytes_get_data(bytes, NULL), packet->size, MPI_BYTE, (int)route->rank, tag, MPI_COMM_WORLD,
+              &packet->request);
     g_queue_push_tail(&route->sending, packet);
-    route->n_chunks_sending += packet->chunk != NULL;
+    route->n_chunks_sending += tag != TAG_BATCH;
     route->n_large_sending += packet->size > EAGER_BYTES;
     qn_doorbell_ring(transport->bell, route->rank, ++route->n_sent);
     transport->moved_us = g_get_monotonic_time();
@@ -98,19 +96,15 @@ static void start_send(QnTransport *transport, Route *route, Packet contents)
 
 static void advance_sends(QnTransport *transport, Route *route)
 {
+    start_send(transport, route, TAG_BATCH, qn_peer_take_batch(route->peer));
     if (route->n_chunks_sending < MAX_CHUNKS_IN_FLIGHT && qn_peer_has_chunks(route->peer)) {
-        void *chunk = chunk_new(transport);
-        size_t size = qn_peer_take_chunk(route->peer, chunk);
-        if (size)
-            start_send(transport, route, (Packet){.chunk = chunk, .size = (int)size});
-        else
-            g_ptr_array_add(transport->spare_chunks, chunk);
+        uint32_t stream;
+        GBytes *chunk = qn_peer_take_chunk(route->peer, &stream);
+        start_send(transport, route, TAG_FIRST_STREAM + (int)stream, chunk);
+        start_send(transport, route, TAG_BATCH, qn_peer_take_batch(route->peer));
     }
-    GBytes *batch = qn_peer_take_batch(route->peer);
-    if (batch)
-        start_send(transport, route, (Packet){.batch = batch, .size = (int)g_bytes_get_size(batch)});
     for (Packet *packet; (packet = take_finished(transport, &route->sending));) {
-        route->n_chunks_sending -= packet->chunk != NULL;
+        route->n_chunks_sending -= packet->tag != TAG_BATCH;
         route->n_large_sending -= packet->size > EAGER_BYTES;
         packet_free(transport, packet);
     }
@@ -125,13 +119,9 @@ static bool match_next(QnTransport *transport)
     if (!found)
         return false;
 
-    Packet *packet = g_new0(Packet, 1);
+    Packet *packet = g_new(Packet, 1);
+    *packet = (Packet){.matched = matched, .tag = status.MPI_TAG};
     MPI_Get_count(&status, MPI_BYTE, &packet->size);
-    if (status.MPI_TAG == TAG_CHUNK && packet->size <= QN_CHUNK_PACKET_BYTES)
-        packet->chunk = chunk_new(transport);
-    else
-        packet->batch = g_bytes_new_take(g_malloc(packet->size), packet->size);
-    MPI_Imrecv(packet_bytes(packet), packet->size, MPI_BYTE, &matched, &packet->request);
     Route *route = route_to(transport, status.MPI_SOURCE);
     g_queue_push_tail(&route->receiving, packet);
     route->n_matched++;
@@ -139,12 +129,36 @@ static bool match_next(QnTransport *transport)
     return true;
 }
 
+/* False for a chunk whose stream a batch ahead of it has yet to open. */
+static bool start_receive(QnTransport *transport, const Route *route, Packet *packet)
+{
+    void *place;
+    if (packet->matched == MPI_MESSAGE_NULL)
+        return true;
+    if (packet->tag == TAG_BATCH)
+        packet->bytes = g_bytes_new_take(place = g_malloc(packet->size), packet->size);
+    else if (!qn_peer_expect_chunk(route->peer, packet->tag - TAG_FIRST_STREAM, packet->size, &place))
+        return false;
+    else if (!place)
+        place = packet->spare = chunk_new(transport);
+    MPI_Imrecv(place, packet->size, MPI_BYTE, &packet->matched, &packet->request);
+    return true;
+}
+
 static void advance_receives(QnTransport *transport, Route *route)
 {
-    for (Packet *packet; (packet = take_finished(transport, &route->receiving));) {
-        if (packet->chunk ? !qn_peer_receive_chunk(route->peer, (QnBytes){packet->chunk, packet->size})
-                          : !qn_peer_receive_batch(route->peer, packet->batch))
+    while (route->receiving.length) {
+        GList *link = route->receiving.head;
+        while (link && start_receive(transport, route, link->data))
+            link = link->next;
+        bool is_valid = link != route->receiving.head;
+        Packet *packet = is_valid ? take_finished(transport, &route->receiving) : NULL;
+        if (!is_valid || (packet && packet->bytes && !qn_peer_receive_batch(route->peer, packet->bytes)))
             g_error("rank %u sent a malformed packet", route->rank);
+        if (!packet)
+            return;
+        if (packet->spare)
+            qn_peer_store_chunk(route->peer, packet->tag - TAG_FIRST_STREAM, (QnBytes){packet->spare, packet->size});
         packet_free(transport, packet);
     }
 }
@@ -268,16 +282,16 @@ QnTransport *qn_transport_open(const char *spool_folder, QnMessageHandler handle
 void qn_transport_close(QnTransport *transport)
 {
     alarm(CLOSE_TIMEOUT_S);
-    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++) {
+    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++)
         advance_sends(transport, route);
-        qn_peer_free(route->peer);
-    }
     MPI_Finalize();
 
-    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++)
+    for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++) {
+        qn_peer_free(route->peer);
         while (route->sending.length || route->receiving.length)
             packet_free(transport,
                         g_queue_pop_head(route->sending.length ? &route->sending : &route->receiving));
+    }
     g_free(transport->routes);
     g_ptr_array_unref(transport->spare_chunks);
     qn_doorbell_free(transport->bell);

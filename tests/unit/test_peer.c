@@ -29,14 +29,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pair, pair_clear)
 
 static void carry_all(const Pair *pair)
 {
-    g_autofree char *packet = g_malloc(QN_CHUNK_PACKET_BYTES);
     for (;;) {
         g_autoptr(GBytes) batch = qn_peer_take_batch(pair->from);
         g_assert_true(!batch || qn_peer_receive_batch(pair->to, batch));
         if (!qn_peer_has_chunks(pair->from))
             return;
-        size_t size = qn_peer_take_chunk(pair->from, packet);
-        g_assert_true(!size || qn_peer_receive_chunk(pair->to, (QnBytes){packet, size}));
+        uint32_t stream;
+        g_autoptr(GBytes) chunk = qn_peer_take_chunk(pair->from, &stream);
+        if (!chunk)
+            continue;
+        QnBytes bytes = {g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk)};
+        void *place;
+        g_assert_true(qn_peer_expect_chunk(pair->to, stream, bytes.size, &place));
+        if (place)
+            memcpy(place, bytes.data, bytes.size);
+        else
+            qn_peer_store_chunk(pair->to, stream, bytes);
     }
 }
 
@@ -76,7 +84,7 @@ static void assert_arrived(const Pair *pair, guint index, uint64_t ticket, size_
 static void test_attachments_of_any_size_arrive_in_memory_and_in_files(void)
 {
     const size_t sizes[] = {1, QN_CHUNK_BYTES - 1,  QN_CHUNK_BYTES, QN_CHUNK_BYTES + 1,
-                            0, 2UL * QN_CHUNK_BYTES};
+                            0, 2UL * QN_CHUNK_BYTES, 17UL * QN_CHUNK_BYTES + 3};
     for (int to_files = 0; to_files < 2; to_files++) {
         g_auto(Pair) pair = pair_new(to_files ? g_get_tmp_dir() : NULL);
         for (guint i = 0; i < G_N_ELEMENTS(sizes); i++)
@@ -116,6 +124,18 @@ static void test_an_attachment_that_cannot_be_read_is_a_fault_of_its_message_alo
     g_assert_null(lost->attachment.blob);
 }
 
+static void test_a_cancel_drops_what_is_left_to_send(void)
+{
+    g_auto(Pair) pair = pair_new(NULL);
+    post(&pair, 1, 3UL * QN_CHUNK_BYTES);
+    post(&pair, 1, QN_CHUNK_BYTES);
+    qn_peer_send(pair.from, &(QnMessage){.type = QN_MESSAGE_CANCEL, .ticket = 1});
+    carry_all(&pair);
+    g_assert_cmpuint(pair.arrived->len, ==, 3);
+    for (guint i = 0; i < 2; i++)
+        g_assert_null(((const QnMessage *)pair.arrived->pdata[i])->attachment.blob);
+}
+
 static void test_a_packet_cut_short_is_malformed(void)
 {
     g_auto(Pair) pair = pair_new(NULL);
@@ -130,7 +150,7 @@ static void test_a_packet_cut_short_is_malformed(void)
         g_assert_cmpint(qn_peer_receive_batch(pair.to, cut), ==, size % message_bytes == 0);
         g_assert_cmpuint(pair.arrived->len, ==, size / message_bytes);
     }
-    g_assert_false(qn_peer_receive_chunk(pair.to, (QnBytes){"short", 5}));
+    g_assert_false(qn_peer_expect_chunk(pair.to, 1, 5, &(void *){0}));
 }
 
 int main(int argc, char **argv)
@@ -143,5 +163,6 @@ int main(int argc, char **argv)
     g_test_add_func("/peer/an_attachment_that_cannot_be_read_is_a_fault_of_its_message_alone",
                     test_an_attachment_that_cannot_be_read_is_a_fault_of_its_message_alone);
     g_test_add_func("/peer/a_packet_cut_short_is_malformed", test_a_packet_cut_short_is_malformed);
+    g_test_add_func("/peer/a_cancel_drops_what_is_left_to_send", test_a_cancel_drops_what_is_left_to_send);
     return g_test_run();
 }
