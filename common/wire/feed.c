@@ -61,8 +61,8 @@ static GBytes *map_window(int fd, uint64_t offset, size_t size_bytes, GError **e
         qn_fail_errno(error, "cannot map an array");
         return NULL;
     }
-    g_autoptr(GBytes) window = g_bytes_new_with_free_func((char *)mapping.start + lead_bytes, size_bytes, unmap,
-                                                          g_memdup2(&mapping, sizeof mapping));
+    g_autoptr(GBytes) window = g_bytes_new_with_free_func((char *)mapping.start + lead_bytes, size_bytes,
+                                                          unmap, g_memdup2(&mapping, sizeof mapping));
     if (madvise(mapping.start, mapping.size_bytes, MADV_POPULATE_READ) == 0 || errno != EFAULT)
         return g_steal_pointer(&window);
     qn_fail(error, QN_INTERNAL, "cannot read an array from the disk");
@@ -76,7 +76,8 @@ static void read_next(QnFeed *feed)
     feed->read_bytes += size_bytes;
     if (feed->next && feed->checksum) {
         qn_checksum_add(feed->checksum, (QnBytes){g_bytes_get_data(feed->next, NULL), size_bytes});
-        if (feed->read_bytes == feed->extent.size_bytes && qn_checksum_value(feed->checksum) != feed->expected_checksum)
+        if (feed->read_bytes == feed->extent.size_bytes &&
+            qn_checksum_value(feed->checksum) != feed->expected_checksum)
             qn_fail(&feed->error, QN_INTERNAL, "a stored array does not have its checksum");
     }
     feed->is_next_ready = true;
@@ -105,7 +106,8 @@ QnFeed *qn_feed_new(const QnExtent *extent, uint64_t checksum)
     feed->expected_checksum = checksum;
     feed->checksum = checksum ? qn_checksum_new() : NULL;
     struct stat status;
-    if (feed->fd >= 0 && (fstat(feed->fd, &status) != 0 || (uint64_t)status.st_size < extent->offset + extent->size_bytes))
+    if (feed->fd >= 0 &&
+        (fstat(feed->fd, &status) != 0 || (uint64_t)status.st_size < extent->offset + extent->size_bytes))
         qn_fail(&feed->error, QN_INTERNAL, "a stored array is shorter than it should be");
     if (feed->error)
         feed->is_next_ready = true;

@@ -48,7 +48,8 @@ QnLanding *qn_landing_new(QnBlob *shared, uint64_t size_bytes, GError **error)
         return landing;
     }
     int n_threads = CLAMP((int)g_get_num_processors() / 2, 1, MAX_THREADS);
-    if (g_getenv("XT")) n_threads = atoi(g_getenv("XT"));
+    if (g_getenv("XT"))
+        n_threads = atoi(g_getenv("XT"));
     if (!pagers)
         pagers = g_thread_pool_new(fault_in, NULL, n_threads, FALSE, NULL);
     for (int i = 0; i < n_threads; i++)

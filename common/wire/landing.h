@@ -1,5 +1,5 @@
-/* New shared memory that an attachment is received straight into. Fresh pages cost several times what the copy
- * does, so other threads fault them in ahead of it, and unmap them afterwards. One thread uses it. */
+/* New shared memory that an attachment is received straight into. Fresh pages cost several times what the
+ * copy does, so other threads fault them in ahead of it, and unmap them afterwards. One thread uses it. */
 #pragma once
 
 #include "array/blob.h"

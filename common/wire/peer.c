@@ -86,7 +86,8 @@ static int is_other_lane(const void *lane, const void *stream)
 static void advance_lane(QnPeer *peer, Lane *lane)
 {
     QnMessage *message;
-    while ((message = g_queue_peek_head(&lane->messages)) && (!has_bytes_attached(message) || message->fault)) {
+    while ((message = g_queue_peek_head(&lane->messages)) &&
+           (!has_bytes_attached(message) || message->fault)) {
         add_to_batch(peer, message);
         qn_message_free(g_queue_pop_head(&lane->messages));
     }
@@ -147,7 +148,8 @@ GBytes *qn_peer_take_chunk(QnPeer *peer, uint32_t *stream)
     *stream = lane->stream;
     if (error) {
         g_message("%s", error->message);
-        message->fault = message->checksum && error->code == QN_INTERNAL ? QN_INPUT_FAILED : qn_error_code(error);
+        message->fault =
+            message->checksum && error->code == QN_INTERNAL ? QN_INPUT_FAILED : qn_error_code(error);
     }
     lane->sent_bytes += chunk ? g_bytes_get_size(chunk) : 0;
     if (!message->fault && lane->sent_bytes < message->attachment.size_bytes) {

@@ -15,18 +15,18 @@ void qn_peer_free(QnPeer *peer);
 void qn_peer_send(QnPeer *peer, const QnMessage *message);
 bool qn_peer_has_chunks(const QnPeer *peer);
 
-/* A chunk is short enough for heartbeats to pass on a slow network. It is an attachment's bytes and nothing else,
- * and goes with the number of its stream, which a batch has opened before. */
+/* A chunk is short enough for heartbeats to pass on a slow network. It is an attachment's bytes and nothing
+ * else, and goes with the number of its stream, which a batch has opened before. */
 enum { QN_CHUNK_BYTES = 1 << 20, QN_N_STREAMS = 32000 };
 
-/* Packets must arrive in the order that they were taken, and any batch is taken before a chunk. Each is NULL if
- * none is ready. */
+/* Packets must arrive in the order that they were taken, and any batch is taken before a chunk. Each is NULL
+ * if none is ready. */
 GBytes *qn_peer_take_batch(QnPeer *peer);
 GBytes *qn_peer_take_chunk(QnPeer *peer, uint32_t *stream);
 
 /* False if the packet is malformed. */
 bool qn_peer_receive_batch(QnPeer *peer, GBytes *packet);
-/* Call as each chunk starts to arrive. False if its stream is not open, or has no such room left. `*place` is where
- * to receive it; if that is NULL, receive it anywhere and pass it to qn_peer_store_chunk. */
+/* Call as each chunk starts to arrive. False if its stream is not open, or has no such room left. `*place` is
+ * where to receive it; if that is NULL, receive it anywhere and pass it to qn_peer_store_chunk. */
 bool qn_peer_expect_chunk(QnPeer *peer, uint32_t stream, size_t size_bytes, void **place);
 void qn_peer_store_chunk(QnPeer *peer, uint32_t stream, QnBytes chunk);

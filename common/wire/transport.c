@@ -20,7 +20,8 @@ enum {
     CLOSE_TIMEOUT_S = 2,
 };
 
-/* A send or receive that MPI is working on. A chunk is received where its stream wants it, or into a spare. */
+/* A send or receive that MPI is working on. A chunk is received where its stream wants it, or into a spare.
+ */
 typedef struct {
     MPI_Request request;
     MPI_Message matched; /* of a receive that has not been started */
@@ -55,8 +56,7 @@ static Route *route_to(const QnTransport *transport, uint32_t rank)
 static void *chunk_new(QnTransport *transport)
 {
     GPtrArray *spares = transport->spare_chunks;
-    return spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
-                       : g_malloc(QN_CHUNK_BYTES);
+    return spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1) : g_malloc(QN_CHUNK_BYTES);
 }
 
 static void packet_free(QnTransport *transport, Packet *packet)
@@ -158,7 +158,8 @@ static void advance_receives(QnTransport *transport, Route *route)
         if (!packet)
             return;
         if (packet->spare)
-            qn_peer_store_chunk(route->peer, packet->tag - TAG_FIRST_STREAM, (QnBytes){packet->spare, packet->size});
+            qn_peer_store_chunk(route->peer, packet->tag - TAG_FIRST_STREAM,
+                                (QnBytes){packet->spare, packet->size});
         packet_free(transport, packet);
     }
 }

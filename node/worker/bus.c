@@ -29,7 +29,7 @@ static uint64_t chunk_size(uint64_t size_bytes)
 
 static int n_threads(void)
 {
-    return MIN(omp_get_max_threads(), MAX_THREADS);
+    return g_getenv("XB") ? atoi(g_getenv("XB")) : MIN(omp_get_max_threads(), MAX_THREADS);
 }
 
 /* Reading needs no page tables, which take longer to fill than the bus takes to carry the pages. */

@@ -30,9 +30,9 @@ class Figure:
 
 
 @contextlib.contextmanager
-def cluster(n_nodes):
+def cluster(n_nodes, *flags, **options):
     with tempfile.TemporaryDirectory(prefix="quern-bench-") as folder:
-        gateway = Gateway(folder, "--nodes", n_nodes).start()
+        gateway = Gateway(folder, "--nodes", n_nodes, *flags, **options).start()
         try:
             yield gateway
         finally:

@@ -48,13 +48,19 @@ def time_to_node(gateway):
 
 
 def gateway_to_node():
-    with cluster(1, "--node-memory", "1.2G", env=OVER_TCP) as gateway, socket.create_server(("127.0.0.1", 0)) as server:
+    with (
+        cluster(1, "--node-memory", "1.2G", env=OVER_TCP) as gateway,
+        socket.create_server(("127.0.0.1", 0)) as server,
+    ):
         gateway.put("x", b"\7" * SIZE_BYTES)
         sender = multiprocessing.Process(target=send_on_request, args=[server.getsockname()])
         sender.start()
         target = np.ones(SIZE_BYTES, np.uint8)
         with server.accept()[0] as connection:
-            contenders = {"ours": lambda: time_to_node(gateway), "tcp": lambda: time_tcp_copy(connection, target)}
+            contenders = {
+                "ours": lambda: time_to_node(gateway),
+                "tcp": lambda: time_tcp_copy(connection, target),
+            }
             times_ms = {name: statistics.median(ms) for name, ms in interleave(contenders, N_ROUNDS).items()}
         sender.join()
     return Figure("1 GiB, gateway to node", times_ms["ours"], "a TCP copy", times_ms["tcp"], MAX_RATIO)

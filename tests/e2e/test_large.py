@@ -1,9 +1,11 @@
 """Arrays far larger than the gateway's heap stream through it."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from harness import is_sanitized, memory_bytes, multipart, wait_until
 from specimens import SQUARES, c_job, cancel, echo, on, squares
 
@@ -11,9 +13,9 @@ PIECE_BYTES, N_PIECES = 8 << 20, 40
 COUNT = N_PIECES * PIECE_BYTES // 4
 
 
-def pieces():
+def pieces(count=N_PIECES):
     base = np.random.default_rng(7).integers(0, 1 << 32, PIECE_BYTES // 4, np.uint32)
-    return (base + np.uint32(i) for i in range(N_PIECES))
+    return (base + np.uint32(i) for i in range(count))
 
 
 def upload(gateway, job, midway):
@@ -74,3 +76,46 @@ def test_concurrent_transfers_keep_their_own_bytes(gateway):
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(round_trip, range(6)))
+
+
+@pytest.mark.parametrize("kind", ["cpu", "coprocessor", "gpu"])
+def test_dataset_goes_up_through_a_kernel_and_back(start_gateway, kind):
+    """QUERN_TEST_GIB=5 takes it past 32-bit sizes, for which it needs four times that much memory."""
+    n_pieces = round(float(os.environ.get("QUERN_TEST_GIB", "0.125")) * (1 << 30) / PIECE_BYTES)
+    gateway = start_gateway(
+        "--coprocessors",
+        1,
+        "--coprocessor-memory",
+        2 * n_pieces * PIECE_BYTES,
+        "--node-memory",
+        3 * n_pieces * PIECE_BYTES,
+    )
+    if kind not in {device["kind"] for device in gateway.get("/devices")["devices"]}:
+        pytest.skip("no GPU")
+    reply = gateway.request(
+        "PUT", "/datasets/big?dtype=uint32", (piece.tobytes() for piece in pieces(n_pieces))
+    )
+    assert (reply.status, reply.json()["bytes"]) == (201, n_pieces * PIECE_BYTES)
+
+    program, launch = (
+        {"language": "c", "source": "void invert(unsigned *y, long n) { while (n--) y[n] = ~y[n]; }"},
+        {},
+    )
+    if kind == "gpu":
+        program = {
+            "language": "opencl",
+            "source": "kernel void invert(global uint *y, long n) { y[get_global_id(0)] ^= ~0U; }",
+        }
+        launch = {"global": ["len(y)"]}
+    steps = [{"kernel": "invert", "args": ["y", "len(y)"], **launch}]
+    job = {"program": program, "buffers": {"y": {"dataset": "big"}}, "steps": steps, "save": {"y": "big"}}
+    gateway.run(job | {"device": {"kind": kind}})
+
+    with gateway.open("GET", "/datasets/big/data.bin") as response:
+        for piece in pieces(n_pieces):
+            assert np.array_equal(np.frombuffer(response.read(PIECE_BYTES), np.uint32), ~piece)
+        assert response.read() == b""
+    peak_bytes = memory_bytes(gateway.process.pid, "VmHWM")
+    print(f"The gateway's peak was {peak_bytes / (1 << 20):.1f} MiB.")
+    assert is_sanitized() or peak_bytes < 64 << 20
+    assert gateway.request("DELETE", "/datasets/big").status == 204

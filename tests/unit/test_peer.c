@@ -83,7 +83,7 @@ static void assert_arrived(const Pair *pair, guint index, uint64_t ticket, size_
 
 static void test_attachments_of_any_size_arrive_in_memory_and_in_files(void)
 {
-    const size_t sizes[] = {1, QN_CHUNK_BYTES - 1,  QN_CHUNK_BYTES, QN_CHUNK_BYTES + 1,
+    const size_t sizes[] = {1, QN_CHUNK_BYTES - 1,   QN_CHUNK_BYTES,           QN_CHUNK_BYTES + 1,
                             0, 2UL * QN_CHUNK_BYTES, 17UL * QN_CHUNK_BYTES + 3};
     for (int to_files = 0; to_files < 2; to_files++) {
         g_auto(Pair) pair = pair_new(to_files ? g_get_tmp_dir() : NULL);

@@ -143,3 +143,22 @@ bool qn_cl_trim_regions(QnDevice *device, cl_command_queue queue, GError **error
     release_regions(device, NULL);
     return true;
 }
+
+static void release_buffer(void *buffer)
+{
+    clReleaseMemObject(buffer);
+}
+
+void *qn_cl_memory_pinned(QnDevice *device, uint64_t size_bytes, GError **error)
+{
+    cl_int status;
+    g_auto(cl_command_queue) queue = clCreateCommandQueue(device->context, device->traits.id, 0, &status);
+    cl_mem buffer =
+        queue ? clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size_bytes, NULL, &status) : NULL;
+    if (!qn_cl_check(status, "allocate pinned memory", error))
+        return NULL;
+    qn_arena_own(device->arena, buffer, release_buffer);
+    void *memory = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size_bytes, 0,
+                                      NULL, NULL, &status);
+    return qn_cl_check(status, "map pinned memory", error) ? memory : NULL;
+}

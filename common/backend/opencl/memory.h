@@ -25,3 +25,6 @@ bool qn_cl_buffer_at(QnPlace place, QnClBuffer *buffer, GError **error);
 
 /* Called before a command. If sub-buffers have piled up, waits for the queue and releases them all. */
 bool qn_cl_trim_regions(QnDevice *device, cl_command_queue queue, GError **error);
+
+/* Drivers pin the memory of a buffer that they have allocated on the host, once it is mapped. */
+void *qn_cl_memory_pinned(QnDevice *device, uint64_t size_bytes, GError **error);

@@ -1,5 +1,7 @@
 #include "backend/opencl/queue.h"
 
+#include "array/blob.h"
+
 #include "backend/opencl/arguments.h"
 #include "backend/opencl/future.h"
 #include "backend/opencl/memory.h"
@@ -53,18 +55,26 @@ static bool check_accepted(QnQueue *queue, cl_int status, uint64_t memory_bytes,
     return qn_cl_check(status, action, error);
 }
 
+/* A large copy is meant to run while the host prepares the next. */
+static cl_int start_now(const QnQueue *queue, cl_int status, uint64_t size_bytes)
+{
+    return status == CL_SUCCESS && size_bytes > QN_INLINE_BYTES ? clFlush(queue->handle) : status;
+}
+
 bool qn_cl_queue_copy_in(QnQueue *queue, QnPlace to, const void *from, uint64_t size_bytes, GError **error)
 {
     cl_int status = clEnqueueWriteBuffer(queue->handle, to.memory->whole.handle, CL_FALSE, to.offset_bytes,
                                          size_bytes, from, 0, NULL, NULL);
-    return check_accepted(queue, status, to.memory->size_bytes, "copy to the device", error);
+    return check_accepted(queue, start_now(queue, status, size_bytes), to.memory->size_bytes,
+                          "copy to the device", error);
 }
 
 bool qn_cl_queue_copy_out(QnQueue *queue, void *to, QnPlace from, uint64_t size_bytes, GError **error)
 {
     cl_int status = clEnqueueReadBuffer(queue->handle, from.memory->whole.handle, CL_FALSE, from.offset_bytes,
                                         size_bytes, to, 0, NULL, NULL);
-    return check_accepted(queue, status, from.memory->size_bytes, "copy from the device", error);
+    return check_accepted(queue, start_now(queue, status, size_bytes), from.memory->size_bytes,
+                          "copy from the device", error);
 }
 
 bool qn_cl_queue_copy(QnQueue *queue, QnPlace to, QnPlace from, uint64_t size_bytes, QnFuture *future,

@@ -17,6 +17,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .memory_free = qn_cl_memory_free,
     .memory_address = qn_cl_memory_address,
     .memory_handle = qn_cl_memory_handle,
+    .memory_pinned = qn_cl_memory_pinned,
     .compile = qn_cl_compile,
     .module_load = qn_cl_module_load,
     .module_free = qn_cl_module_free,
