@@ -4,7 +4,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 add_library(quern-common SHARED
   arena.c error.c folder.c service.c suggest.c
   array/array.c array/array_json.c array/blob.c array/checksum.c array/dtype.c
-  array/guarded.c array/npy.c array/number.c array/random.c
+  array/guarded.c array/huge.c array/npy.c array/number.c array/random.c
   backend/artifact.c backend/backend.c
   blas/call.c blas/library.c blas/routine.c
   job/expr_eval.c job/expr_parse.c job/foresee.c job/job.c job/job_code.c job/parse.c job/parse_buffer.c

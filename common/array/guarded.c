@@ -1,11 +1,13 @@
 #include "array/guarded.h"
 
+#include "array/huge.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #define GUARD_BYTES ((size_t)16 << 30)
-enum { SLACK_BYTES = 64 * 1024, HUGE_PAGE_BYTES = 2 << 20, FENCE = 0xa5 };
+enum { SLACK_BYTES = 64 * 1024, FENCE = 0xa5 };
 
 /* The memory and the slack on both sides of it. */
 static size_t open_bytes(const QnGuarded *guarded)
@@ -21,7 +23,7 @@ static bool reserve(QnGuarded *guarded, uint64_t size_bytes)
     if (reserved == MAP_FAILED)
         return false;
     guarded->reserved = reserved;
-    guarded->memory = reserved + GUARD_BYTES - (uintptr_t)reserved % HUGE_PAGE_BYTES;
+    guarded->memory = reserved + GUARD_BYTES - (uintptr_t)reserved % QN_HUGE_PAGE_BYTES;
     return mprotect(guarded->memory - SLACK_BYTES, open_bytes(guarded), PROT_READ | PROT_WRITE) == 0;
 }
 
@@ -37,7 +39,7 @@ bool qn_guarded_new(QnGuarded *guarded, uint64_t size_bytes, GError **error)
 {
     if (!reserve(guarded, size_bytes))
         return fail(guarded, error);
-    if (size_bytes >= HUGE_PAGE_BYTES)
+    if (size_bytes >= QN_HUGE_PAGE_BYTES)
         madvise(guarded->memory, size_bytes, MADV_HUGEPAGE);
     qn_fence_build(guarded->memory, size_bytes);
     return true;
@@ -49,10 +51,12 @@ bool qn_guarded_map(QnGuarded *guarded, QnBlob *blob, uint64_t size_bytes, QnMap
     bool is_shared = mapping == QN_MAP_SHARED;
     if (!reserve(guarded, size_bytes) ||
         mmap(guarded->memory, size_bytes, PROT_READ | (is_shared ? PROT_WRITE : 0),
-             (is_shared ? MAP_SHARED : MAP_PRIVATE) | MAP_FIXED | MAP_POPULATE, qn_blob_fd(blob, NULL),
+             MAP_FIXED | (is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_POPULATE), qn_blob_fd(blob, NULL),
              0) == MAP_FAILED ||
         (mapping == QN_MAP_COPY && mprotect(guarded->memory, size_bytes, PROT_READ | PROT_WRITE) != 0))
         return fail(guarded, error);
+    if (is_shared)
+        qn_huge_populate(guarded->memory, size_bytes);
     if (mapping == QN_MAP_READ_ONLY)
         qn_guarded_protect(guarded);
     else

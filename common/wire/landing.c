@@ -1,9 +1,11 @@
 #include "wire/landing.h"
 
+#include "array/huge.h"
+
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { SLICE_BYTES = 2 << 20, MAX_THREADS = 6 };
+enum { SLICE_BYTES = 4 * QN_HUGE_PAGE_BYTES, MAX_THREADS = 4 };
 
 /* Counted: whoever lets go last unmaps it. */
 struct QnLanding {
@@ -24,7 +26,7 @@ static void fault_in(void *data, void *context G_GNUC_UNUSED)
 {
     QnLanding *landing = data;
     for (uint64_t at; (at = atomic_fetch_add(&landing->claimed_bytes, SLICE_BYTES)) < landing->size_bytes;)
-        madvise(landing->memory + at, MIN(SLICE_BYTES, landing->size_bytes - at), MADV_POPULATE_WRITE);
+        qn_huge_populate(landing->memory + at, MIN(SLICE_BYTES, landing->size_bytes - at));
     g_atomic_rc_box_release_full(landing, landing_clear);
 }
 
@@ -35,21 +37,18 @@ static bool is_small(const QnLanding *landing)
 
 QnLanding *qn_landing_new(QnBlob *shared, uint64_t size_bytes, GError **error)
 {
-    char *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, qn_blob_fd(shared, NULL), 0);
-    if (memory == MAP_FAILED) {
-        qn_fail_errno(error, "cannot map %" G_GUINT64_FORMAT " bytes of shared memory", size_bytes);
+    char *memory = qn_huge_map(shared, size_bytes, error);
+    if (!memory)
         return NULL;
-    }
     QnLanding *landing = g_atomic_rc_box_new0(QnLanding);
     landing->memory = memory;
     landing->size_bytes = size_bytes;
-    if (is_small(landing)) {
-        fault_in(g_atomic_rc_box_acquire(landing), NULL);
+    /* The first slice comes before the first chunk can, since small pages would have to be copied. */
+    landing->claimed_bytes = SLICE_BYTES;
+    qn_huge_populate(memory, MIN(SLICE_BYTES, size_bytes));
+    if (is_small(landing))
         return landing;
-    }
     int n_threads = CLAMP((int)g_get_num_processors() / 2, 1, MAX_THREADS);
-    if (g_getenv("XT"))
-        n_threads = atoi(g_getenv("XT"));
     if (!pagers)
         pagers = g_thread_pool_new(fault_in, NULL, n_threads, FALSE, NULL);
     for (int i = 0; i < n_threads; i++)

@@ -1,5 +1,7 @@
 #include "bus.h"
 
+#include "array/huge.h"
+
 #include <omp.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,12 +26,15 @@ static char *pinned_pair(QnWorker *worker, uint64_t size_bytes)
 
 static uint64_t chunk_size(uint64_t size_bytes)
 {
-    return CLAMP(size_bytes / MIN_CHUNKS / SLICE_BYTES * SLICE_BYTES, MIN_CHUNKED_BYTES / 2, CHUNK_BYTES);
+    return CLAMP(size_bytes / MIN_CHUNKS / QN_HUGE_PAGE_BYTES * QN_HUGE_PAGE_BYTES, QN_HUGE_PAGE_BYTES,
+                 CHUNK_BYTES);
 }
 
+/* With a thread on every core, each chunk would wait for the one that the driver or the agent had displaced.
+ */
 static int n_threads(void)
 {
-    return g_getenv("XB") ? atoi(g_getenv("XB")) : MIN(omp_get_max_threads(), MAX_THREADS);
+    return CLAMP(omp_get_max_threads() * 7 / 8, 1, MAX_THREADS);
 }
 
 /* Reading needs no page tables, which take longer to fill than the bus takes to carry the pages. */
@@ -46,9 +51,9 @@ static bool read_chunk(char *to, const QnExtent *from, uint64_t offset, uint64_t
 static void write_chunk(char *to, const char *from, uint64_t size_bytes)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(n_threads())
-    for (uint64_t at = 0; at < size_bytes; at += SLICE_BYTES) {
-        madvise(to + at, MIN(SLICE_BYTES, size_bytes - at), MADV_POPULATE_WRITE);
-        memcpy(to + at, from + at, MIN(SLICE_BYTES, size_bytes - at));
+    for (uint64_t at = 0; at < size_bytes; at += QN_HUGE_PAGE_BYTES) {
+        qn_huge_populate(to + at, MIN(QN_HUGE_PAGE_BYTES, size_bytes - at));
+        memcpy(to + at, from + at, MIN(QN_HUGE_PAGE_BYTES, size_bytes - at));
     }
 }
 
@@ -86,9 +91,9 @@ static bool copy_out_chunks(QnWorker *worker, char *pair, char *to, QnMemory *fr
     return true;
 }
 
-static void *map(QnBlob *blob, uint64_t size_bytes, int protection, GError **error)
+static void *map_to_read(QnBlob *blob, uint64_t size_bytes, GError **error)
 {
-    void *memory = mmap(NULL, size_bytes, protection, MAP_SHARED, qn_blob_fd(blob, NULL), 0);
+    void *memory = mmap(NULL, size_bytes, PROT_READ, MAP_SHARED, qn_blob_fd(blob, NULL), 0);
     if (memory != MAP_FAILED)
         return memory;
     qn_fail_errno(error, "cannot map the node's copy of an array");
@@ -100,7 +105,7 @@ bool qn_bus_copy_in(QnWorker *worker, QnMemory *to, const QnExtent *from, GError
     char *pair = pinned_pair(worker, from->size_bytes);
     if (pair)
         return copy_in_chunks(worker, pair, to, from, error);
-    void *mapped = from->blob ? map(from->blob, from->size_bytes, PROT_READ, error) : NULL;
+    void *mapped = from->blob ? map_to_read(from->blob, from->size_bytes, error) : NULL;
     if (from->blob && !mapped)
         return false;
     bool ok = finish(worker,
@@ -114,10 +119,11 @@ bool qn_bus_copy_in(QnWorker *worker, QnMemory *to, const QnExtent *from, GError
 
 bool qn_bus_copy_out(QnWorker *worker, QnBlob *to, QnMemory *from, uint64_t size_bytes, GError **error)
 {
-    char *pair = pinned_pair(worker, size_bytes),
-         *mapped = map(to, size_bytes, PROT_READ | PROT_WRITE, error);
+    char *pair = pinned_pair(worker, size_bytes), *mapped = qn_huge_map(to, size_bytes, error);
     if (!mapped)
         return false;
+    if (!pair)
+        qn_huge_populate(mapped, size_bytes);
     bool ok = pair ? copy_out_chunks(worker, pair, mapped, from, size_bytes, error)
                    : finish(worker,
                             worker->backend->queue_copy_out(worker->queue, mapped, (QnPlace){from, 0},
