@@ -2,6 +2,9 @@
 
 import contextlib
 import ctypes
+import mmap
+import multiprocessing
+import os
 import statistics
 import time
 from ctypes import byref, c_float, c_size_t, c_void_p
@@ -24,13 +27,55 @@ def address(array):
     return c_void_p(array.ctypes.data)
 
 
+def timed(function):
+    def times_ms():
+        marks = [time.perf_counter()]
+        for _ in range(CALLS_PER_ROUND):
+            function()
+            marks.append(time.perf_counter())
+        return list(np.diff(marks) * 1e3)
+
+    return times_ms
+
+
+def in_huge_pages(array):
+    """As a job's buffers are. NumPy's own memory is not even aligned to a cache line."""
+    pages = mmap.mmap(-1, array.nbytes, mmap.MAP_PRIVATE)
+    pages.madvise(mmap.MADV_HUGEPAGE)
+    pages.write(array.tobytes())
+    return np.frombuffer(pages, array.dtype).reshape(array.shape)
+
+
+def serve_openblas(pipe, a, b):
+    row_major, no_transpose = 101, 111
+    library, n = library_of("openblas"), len(a)
+    a, b, c = map(in_huge_pages, (a, b, np.zeros_like(a)))
+    library.openblas_get_config.restype = ctypes.c_char_p
+    print(library.openblas_get_config().decode(), flush=True)
+    inputs = row_major, no_transpose, no_transpose, n, n, n, c_float(1), address(a), n, address(b), n
+    times_ms = timed(lambda: library.cblas_sgemm(*inputs, c_float(0), address(c), n))
+    while request := pipe.recv():
+        pipe.send(times_ms() if request == "times" else c[0, :N_CHECKED])
+
+
 @contextlib.contextmanager
 def openblas(a, b, _dtype):
-    """Yields a function that multiplies, and one that gives the first few results."""
-    row_major, no_transpose = 101, 111
-    sgemm, n, c = library_of("openblas").cblas_sgemm, len(a), np.zeros_like(a)
-    arguments = row_major, no_transpose, no_transpose, n, n, n, c_float(1), address(a), n, address(b), n
-    yield lambda: sgemm(*arguments, c_float(0), address(c), n), lambda: c[0, :N_CHECKED]
+    """Yields a function that times some products, and one that gives the first few results. They run in a
+    new process, since NumPy may have loaded the library here before its kernels were chosen."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(
+        target=serve_openblas, args=(theirs, a, b), daemon=True
+    )
+    process.start()
+    theirs.close()
+
+    def ask(request):
+        ours.send(request)
+        return ours.recv()
+
+    yield lambda: ask("times"), lambda: ask("results")
+    ours.send(None)
+    process.join()
 
 
 @contextlib.contextmanager
@@ -63,7 +108,7 @@ def cublas(a, b, dtype):
         call("cuMemcpyDtoH_v2", address(first), on_c, c_size_t(first.nbytes))
         return first
 
-    yield multiply, first_results
+    yield timed(multiply), first_results
     call("cublasDestroy_v2", handle)
     call("cuDevicePrimaryCtxRelease_v2", 0)
 
@@ -85,17 +130,6 @@ def gemm_job(device, backend, dtype, n):
     }
 
 
-def timed(function):
-    def times_ms():
-        marks = [time.perf_counter()]
-        for _ in range(CALLS_PER_ROUND):
-            function()
-            marks.append(time.perf_counter())
-        return list(np.diff(marks) * 1e3)
-
-    return times_ms
-
-
 def compare(gateway, device, backend, direct, dtype, n):
     values = np.random.default_rng(0).random((n, n), np.float32) * 2 - 1
     a = to_bits(values, dtype)
@@ -104,12 +138,12 @@ def compare(gateway, device, backend, direct, dtype, n):
         gateway.put(name, array.tobytes(), f"?dtype={dtype}&shape={n},{n}")
     job, results = gemm_job(device, backend, dtype, n), []
     with (
-        direct(a, b, dtype) as (multiply, first_results),
+        direct(a, b, dtype) as (time_direct, first_results),
         contextlib.closing(gateway.connect()) as connection,
     ):
         contenders = {
             "job": timed(lambda: results.append(run_job(connection, job))),
-            "direct": timed(multiply),
+            "direct": time_direct,
         }
         times_ms = interleave(contenders, N_ROUNDS)
         results.append(from_bits(first_results(), dtype))
@@ -125,11 +159,27 @@ def compare(gateway, device, backend, direct, dtype, n):
     return Figure(f"{dtype} gemm of order {n}, {device['id']}", job_ms, baseline, direct_ms, MAX_RATIO)
 
 
+def adopt_openblas_kernels(gateway):
+    """Has the direct calls use the kernels that a worker chooses for this CPU."""
+    source = """#include <stdio.h>
+                #include <stdlib.h>
+                void tell(void) { if (getenv("OPENBLAS_CORETYPE")) puts(getenv("OPENBLAS_CORETYPE")); }"""
+    job = {
+        "device": {"backend": "host"},
+        "program": {"language": "c", "source": source},
+        "buffers": {"x": {"dtype": "float32", "shape": [1]}},
+        "steps": [{"blas": "scal", "args": {"X": "x"}}, {"kernel": "tell"}],
+    }
+    if chosen := gateway.run(job)["log"].strip():
+        os.environ["OPENBLAS_CORETYPE"] = chosen
+
+
 def measure():
     # A single node has every core and device, as the direct calls do.
     with cluster(1) as gateway:
         devices = gateway.get("/devices")["devices"]
         cpu = next(device for device in devices if "host" in device["backends"])
+        adopt_openblas_kernels(gateway)
         yield compare(gateway, cpu, "host", openblas, "float32", 2048)
         if gpu := next((device for device in devices if "cuda" in device["backends"]), None):
             yield compare(gateway, gpu, "cuda", cublas, "float32", 8192)

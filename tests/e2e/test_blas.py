@@ -4,6 +4,7 @@ routine's choices, and in OpenCL only a few routines that compile quickly and ne
 import concurrent.futures
 import itertools
 import shutil
+from pathlib import Path
 
 import blas_cases
 import harness
@@ -260,6 +261,19 @@ def test_worker_outlives_jobs_that_mix_c_and_blas_but_not_a_leak(start_gateway):
         == first
     )
     assert worker_of() != first
+
+
+@pytest.mark.parametrize("setting", [None, "Nehalem"])
+def test_openblas_gets_kernels_for_what_the_cpu_can_do_unless_told_otherwise(start_gateway, setting):
+    if not {"avx512vl", "avx512bw"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("no AVX-512")
+    gateway = start_gateway(
+        env={"OPENBLAS_VERBOSE": "2"} | ({"OPENBLAS_CORETYPE": setting} if setting else {})
+    )
+    job = c_job('puts(getenv("OPENBLAS_CORETYPE"));', device=DEVICES["host"])
+    job["buffers"]["x"] = zeros("float32", 1)
+    job["steps"].insert(0, {"blas": "scal", "args": {"X": "x"}})
+    assert gateway.run(job)["log"].split() == ["Core:", *[setting or "SkylakeX"] * 2]
 
 
 def test_node_without_a_library_runs_the_rest_and_says_what_it_lacks(start_gateway, tmp_path, monkeypatch):
