@@ -2,7 +2,9 @@ pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 
-add_library(quern-scheduler STATIC scheduler/demand.c scheduler/placer.c)
+add_library(quern-scheduler STATIC
+  scheduler/backlog.c scheduler/choice.c scheduler/demand.c scheduler/fleet.c scheduler/forecast.c
+  scheduler/history.c scheduler/placer.c scheduler/want.c)
 target_include_directories(quern-scheduler PUBLIC .)
 target_link_libraries(quern-scheduler PUBLIC quern-common)
 

@@ -76,6 +76,7 @@ void qn_code_inventory(QnCodec *codec, void *value)
     QnInventory *inventory = value;
     qn_code_text(codec, &inventory->host);
     qn_code_plain(codec, inventory->pid);
+    qn_code_plain(codec, inventory->n_cores);
     qn_code_plain(codec, inventory->memory_bytes);
     qn_code_list(codec, inventory->targets, inventory->n_targets);
     codec->failed |= inventory->n_targets > QN_MAX_TARGETS;
@@ -145,6 +146,7 @@ void qn_code_result(QnCodec *codec, void *value)
     qn_code_plain(codec, result->step);
     qn_code_plain(codec, result->slot);
     qn_code_below(codec, result->compile_cached, 2);
+    qn_code_below(codec, result->was_recalled, 2);
     qn_code_below(codec, result->worker_spent, 2);
     qn_code_plain(codec, result->costs);
     qn_code_list(codec, result->steps, result->n_steps);

@@ -17,6 +17,7 @@ typedef enum {
     QN_MESSAGE_HEARTBEAT, /* the agent answers each with its own */
     QN_MESSAGE_STOP,      /* to the agent */
     QN_MESSAGE_CANCEL,    /* to the agent, which still answers with DONE */
+    QN_MESSAGE_RECALL,    /* the same, but it has no effect on a job that has started */
     QN_MESSAGE_COMPILING, /* from the agent: the job waits for a compiler, not for the device */
     QN_MESSAGE_STARTED,   /* from the agent */
     QN_MESSAGE_LOG,       /* from the agent: bytes that the worker printed */
@@ -87,6 +88,7 @@ typedef struct {
 typedef struct {
     const char *host;
     int32_t pid;
+    uint32_t n_cores;
     uint64_t memory_bytes; /* of the node, for arrays */
     uint32_t n_targets;
     QnTargetInfo *targets; /* in order of `device`, which counts from 0 without gaps */
@@ -158,6 +160,7 @@ typedef struct {
 typedef struct {
     int64_t compile_ns, stage_in_ns, run_ns, stage_out_ns;
     int64_t to_device_bytes, from_device_bytes;
+    int64_t fetch_ns, fetched_bytes; /* of arrays that the node asked for; part of `stage_in_ns` */
 } QnCosts;
 
 typedef struct {
@@ -166,6 +169,7 @@ typedef struct {
     uint32_t step;                /* 1 + the index of the step in which a worker died, or 0 */
     uint32_t slot;                /* 1 + that of the input which did not arrive, or 0 */
     bool compile_cached;
+    bool was_recalled;
     bool worker_spent; /* the worker must be replaced */
     QnCosts costs;
     uint32_t n_steps; /* the job's, or 0 */

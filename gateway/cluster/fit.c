@@ -2,6 +2,22 @@
 
 enum { MAX_DEVICES_LISTED = 16 };
 
+bool qn_fit_may_emulate(const QnCluster *cluster, const QnDemand *demand)
+{
+    if (demand->language != QN_LANGUAGE_CUDA)
+        return false;
+    const GPtrArray *nodes = qn_cluster_nodes(cluster);
+    QnCensus census = {.selector = &demand->selector};
+    for (guint i = 0; i < nodes->len && !census.may_have_gpu; i++) {
+        const QnNode *node = nodes->pdata[i];
+        if (!node->arena && node->state == QN_NODE_STARTING)
+            qn_census_add_unknown(&census, node->name);
+        for (uint32_t j = 0; j < node->n_devices; j++)
+            qn_census_add_device(&census, &node->devices[j].inventory);
+    }
+    return qn_census_allows_emulation(&census);
+}
+
 static void describe_blas(GString *text, const QnDeviceInventory *device, uint32_t wanted_dtypes)
 {
     for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets;

@@ -1,7 +1,10 @@
-/* Explains why the cluster's devices, up or down, do not meet a demand. */
+/* Whether the cluster's devices, up or down, meet a demand, and why not. */
 #pragma once
 
 #include "cluster/cluster.h"
+
+/* The answer for a QnDemand's `may_emulate`, as the cluster is now. */
+bool qn_fit_may_emulate(const QnCluster *cluster, const QnDemand *demand);
 
 /* Fails with QN_NO_DEVICE, listing what there is. `who` starts the sentence: "the job". */
 bool qn_fit_refuse(const QnCluster *cluster, const char *who, const QnDemand *demand, GError **error);

@@ -42,8 +42,8 @@ bool qn_node_take_inventory(QnNode *node, GBytes *body)
         if (i == 0 || target->device != target[-1].device) {
             const char *id = qn_arena_printf(arena, "%s/%s%u", node->name, qn_kind_names[target->info.kind],
                                              n_of_kind[target->info.kind]++);
-            node->devices[node->n_devices++] =
-                (QnNodeDevice){.inventory = {id, node->name, i, 0, target, node->blocks}, .node = node};
+            node->devices[node->n_devices++] = (QnNodeDevice){
+                .inventory = {id, node->name, i, 0, target, node->blocks, &node->inventory}, .node = node};
         }
         node->devices[node->n_devices - 1].inventory.n_targets++;
     }

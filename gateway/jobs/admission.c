@@ -2,6 +2,13 @@
 
 #include "cluster/fit.h"
 
+static QnDemand demand_of(const QnCluster *cluster, const QnRecord *record)
+{
+    QnDemand demand = record->want.demand;
+    demand.may_emulate = qn_fit_may_emulate(cluster, &demand);
+    return demand;
+}
+
 static bool refuse(const QnCluster *cluster, const QnRecord *record, GError **error)
 {
     qn_fit_refuse(cluster, "the job", &record->want.demand, error);
@@ -13,19 +20,16 @@ static bool refuse(const QnCluster *cluster, const QnRecord *record, GError **er
 bool qn_admission_check(const QnCluster *cluster, const QnRecord *record, GError **error)
 {
     const GPtrArray *nodes = qn_cluster_nodes(cluster);
-    const QnDemand *demand = &record->want.demand;
-    QnDemand sort = *demand;
-    sort.total_bytes = sort.largest_bytes = 0;
+    QnDemand demand = demand_of(cluster, record), sort = qn_demand_sort(&demand);
     const QnTargetInfo *roomiest = NULL;
     bool any_known = false;
     for (guint i = 0; i < nodes->len; i++) {
         const QnNode *node = nodes->pdata[i];
-        if (!node->arena &&
-            (node->state == QN_NODE_STARTING || !g_strcmp0(demand->selector.node, node->name)))
+        if (!node->arena && (node->state == QN_NODE_STARTING || !g_strcmp0(demand.selector.node, node->name)))
             return true;
         any_known |= node->n_devices > 0;
         for (uint32_t j = 0; j < node->n_devices; j++) {
-            if (qn_demand_match(demand, &node->devices[j].inventory))
+            if (qn_demand_match(&demand, &node->devices[j].inventory))
                 return true;
             const QnTargetInfo *target = qn_demand_match(&sort, &node->devices[j].inventory);
             if (target && (!roomiest || target->info.max_buffer_bytes > roomiest->info.max_buffer_bytes))
@@ -40,13 +44,14 @@ bool qn_admission_check(const QnCluster *cluster, const QnRecord *record, GError
 bool qn_admission_is_in_doubt(const QnCluster *cluster, const QnRecord *record)
 {
     const GPtrArray *nodes = qn_cluster_nodes(cluster);
+    QnDemand demand = demand_of(cluster, record);
     bool any_known = false, any_awaited = false;
     for (guint i = 0; i < nodes->len; i++) {
         const QnNode *node = nodes->pdata[i];
         any_known |= node->n_devices > 0;
         any_awaited |= !node->arena && node->state == QN_NODE_STARTING;
         for (uint32_t j = 0; j < node->n_devices; j++)
-            if (qn_demand_match(&record->want.demand, &node->devices[j].inventory))
+            if (qn_demand_match(&demand, &node->devices[j].inventory))
                 return false;
     }
     return any_known && any_awaited;

@@ -1,6 +1,7 @@
 #include "jobs/dispatch.h"
 
 #include "array/checksum.h"
+#include "cluster/fit.h"
 #include "jobs/order.h"
 
 enum { MAX_FALSE_STARTS = 10, MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
@@ -14,30 +15,33 @@ struct QnDispatch {
     void *context;
     bool is_stopping;
     uint32_t n_syncing;
+    guint alarm;
+    int64_t alarm_ns;
 };
 
 /* A job's stay on a device. It lasts until the node is done with it, even if the job has ended. */
 typedef struct QnAttempt {
     QnDispatch *dispatch;
     QnRecord *record; /* NULL once the job has ended */
+    QnStay *stay;     /* which holds a reference to the record */
     QnNodeDevice *device;
     uint64_t ticket, memory_bytes;
     GPtrArray *saves; /* the versions that the job's saves become, if it has any */
     uint32_t n_results;
-    bool is_parked;
 } QnAttempt;
 
 static void on_message(const QnMessage *message, void *context);
 
-static void send_job(QnDispatch *dispatch, const QnAction *action)
+static void send_job(QnDispatch *dispatch, QnStay *stay)
 {
-    QnRecord *record = qn_record_of(action->want);
+    QnRecord *record = qn_record_ref(qn_record_of(stay->want));
     QnAttempt *attempt = g_new0(QnAttempt, 1);
-    *attempt = (QnAttempt){.dispatch = dispatch, .record = record, .device = qn_node_device(action->device)};
+    *attempt = (QnAttempt){
+        .dispatch = dispatch, .record = record, .stay = stay, .device = qn_node_device(stay->device)};
+    stay->owner = attempt;
     attempt->ticket = qn_cluster_open_ticket(dispatch->cluster, attempt->device->node, on_message, attempt);
     record->attempt = attempt;
-    record->is_placing = false;
-    qn_record_place(record, action);
+    qn_record_place(record, stay->device, stay->target);
 
     const QnSlots *saves = &record->job->saves;
     g_autofree QnNeed *keeps = g_new(QnNeed, saves->count);
@@ -48,41 +52,74 @@ static void send_job(QnDispatch *dispatch, const QnAction *action)
         g_ptr_array_add(attempt->saves, version);
         keeps[i] = (QnNeed){.slot = saves->slots[i], .block = version->id};
     }
-    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record, action,
+    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record,
+                                           qn_device_target_number(stay->device, stay->target),
                                            (QnNeeds){saves->count, keeps}, false);
+}
+
+static int64_t now_ns(void)
+{
+    return 1000 * g_get_monotonic_time();
+}
+
+static void step(QnDispatch *dispatch, QnEvent event);
+
+static gboolean on_alarm(void *context)
+{
+    ((QnDispatch *)context)->alarm = 0;
+    step(context, (QnEvent){.kind = QN_EVENT_ALARM});
+    return G_SOURCE_REMOVE;
+}
+
+/* An alarm that is no longer wanted is left to ring, which costs less than to keep setting new ones. */
+static void set_alarm(QnDispatch *dispatch)
+{
+    int64_t alarm_ns = qn_placer_alarm_ns(dispatch->placer);
+    if (alarm_ns >= (dispatch->alarm ? dispatch->alarm_ns : INT64_MAX))
+        return;
+    g_clear_handle_id(&dispatch->alarm, g_source_remove);
+    dispatch->alarm_ns = alarm_ns;
+    dispatch->alarm = g_timeout_add(MAX(alarm_ns - now_ns(), 0) / 1000000 + 1, on_alarm, dispatch);
 }
 
 static void step(QnDispatch *dispatch, QnEvent event)
 {
     g_autoptr(GArray) actions = g_array_new(FALSE, FALSE, sizeof(QnAction));
-    qn_placer_step(dispatch->placer, &event, actions);
-    for (guint i = 0; i < actions->len; i++)
-        send_job(dispatch, &g_array_index(actions, QnAction, i));
+    qn_placer_step(dispatch->placer, now_ns(), &event, actions);
+    for (guint i = 0; i < actions->len; i++) {
+        const QnAction *action = &g_array_index(actions, QnAction, i);
+        const QnAttempt *attempt = action->stay->owner;
+        if (action->kind == QN_ACTION_SEND)
+            send_job(dispatch, action->stay);
+        else
+            qn_cluster_send(dispatch->cluster,
+                            (QnMessage){.type = QN_MESSAGE_RECALL, .ticket = attempt->ticket});
+    }
+    set_alarm(dispatch);
 }
 
 static void step_attempt(const QnAttempt *attempt, QnEventKind kind)
 {
-    step(attempt->dispatch, (QnEvent){.kind = kind, .device = &attempt->device->inventory});
+    step(attempt->dispatch, (QnEvent){.kind = kind, .stay = attempt->stay});
 }
 
 void qn_dispatch_add(QnDispatch *dispatch, QnRecord *record)
 {
     qn_record_queue(record);
-    record->is_placing = true;
     step(dispatch, (QnEvent){.kind = QN_EVENT_JOB_READY, .want = &record->want});
 }
 
 void qn_dispatch_end(QnDispatch *dispatch, QnRecord *record, QnState state, const QnResult *result)
 {
-    if (record->is_placing)
+    if (record->want.line)
         step(dispatch, (QnEvent){.kind = QN_EVENT_JOB_WITHDRAWN, .want = &record->want});
     if (record->attempt) {
         qn_cluster_send(dispatch->cluster,
                         (QnMessage){.type = QN_MESSAGE_CANCEL, .ticket = record->attempt->ticket});
         record->attempt->record = NULL;
+        step_attempt(record->attempt, QN_EVENT_STAY_CANCELLED);
     }
     record->attempt = NULL;
-    record->is_placing = false;
     qn_record_end(record, state, result);
     dispatch->on_change(record, true, dispatch->context);
 }
@@ -175,6 +212,8 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
 {
     QnRecord *record = attempt->record;
     g_autoptr(GError) error = NULL;
+    if (message->type == QN_MESSAGE_COMPILING && attempt->stay->is_staged)
+        return;
     if (message->type != QN_MESSAGE_NEED)
         qn_record_start(record, message->type == QN_MESSAGE_STARTED ? message->elapsed_ns : 0);
     if (message->type == QN_MESSAGE_NEED) {
@@ -215,13 +254,10 @@ static uint32_t count_results(const QnJob *job)
     return count;
 }
 
-static void take_result(const QnAttempt *attempt, const QnMessage *message)
+static void take_result(const QnAttempt *attempt, QnResult result)
 {
     QnDispatch *dispatch = attempt->dispatch;
     QnRecord *record = attempt->record;
-    g_autoptr(QnArena) arena = qn_arena_new();
-    QnResult result = qn_order_read_result(record, message, arena);
-    record->attempt = NULL;
     if (result.code == QN_NODE_LOST && dispatch->is_stopping)
         return;
     if (result.code == QN_NODE_LOST && may_try_again(record)) {
@@ -235,33 +271,47 @@ static void take_result(const QnAttempt *attempt, const QnMessage *message)
     qn_dispatch_end(dispatch, record, result.code == QN_OK ? QN_SUCCEEDED : QN_FAILED, &result);
 }
 
-static void set_parked(QnAttempt *attempt, bool is_parked)
+static void end_attempt(QnAttempt *attempt, const QnMessage *message)
 {
-    if (attempt->is_parked != is_parked)
-        step_attempt(attempt, is_parked ? QN_EVENT_JOB_PARKED : QN_EVENT_JOB_UNPARKED);
-    attempt->is_parked = is_parked;
+    QnRecord *record = qn_record_of(attempt->stay->want);
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnResult result = qn_order_read_result(record, message, arena);
+    attempt->device->job_bytes -= attempt->memory_bytes;
+    record->attempt = NULL;
+    /* A job that only waited behind another had no part in the loss of its node. */
+    bool was_bystander =
+        result.code == QN_NODE_LOST && attempt->stay->is_staged && record->state == QN_QUEUED;
+    if (attempt->record && (result.was_recalled || was_bystander)) {
+        record->placement = (QnPlacement){0};
+        step_attempt(attempt, QN_EVENT_STAY_RETURNED);
+    } else {
+        step(attempt->dispatch, (QnEvent){.kind = QN_EVENT_STAY_LEFT,
+                                          .stay = attempt->stay,
+                                          .costs = result.code == QN_OK ? &result.costs : NULL});
+        if (attempt->record)
+            take_result(attempt, result);
+    }
+    g_clear_pointer(&attempt->saves, g_ptr_array_unref);
+    qn_record_unref(record);
+    g_free(attempt);
 }
 
 static void on_message(const QnMessage *message, void *context)
 {
     QnAttempt *attempt = context;
-    if (message->type != QN_MESSAGE_NEED)
-        set_parked(attempt, message->type == QN_MESSAGE_COMPILING);
+    if (message->type == QN_MESSAGE_DONE) {
+        end_attempt(attempt, message);
+        return;
+    }
+    if (message->type == QN_MESSAGE_COMPILING || message->type == QN_MESSAGE_STARTED)
+        step_attempt(attempt,
+                     message->type == QN_MESSAGE_STARTED ? QN_EVENT_STAY_STARTED : QN_EVENT_STAY_PARKED);
     if (message->type == QN_MESSAGE_STARTED && attempt->record && !attempt->memory_bytes) {
         attempt->memory_bytes = qn_job_footprint(attempt->record->job).own_bytes;
         attempt->device->job_bytes += attempt->memory_bytes;
     }
-    if (message->type != QN_MESSAGE_DONE) {
-        if (attempt->record)
-            take_news(attempt, message);
-        return;
-    }
-    attempt->device->job_bytes -= attempt->memory_bytes;
-    step_attempt(attempt, QN_EVENT_JOB_LEFT);
     if (attempt->record)
-        take_result(attempt, message);
-    g_clear_pointer(&attempt->saves, g_ptr_array_unref);
-    g_free(attempt);
+        take_news(attempt, message);
 }
 
 static void on_device(const QnNodeDevice *device, bool is_open, void *context)
@@ -272,6 +322,19 @@ static void on_device(const QnNodeDevice *device, bool is_open, void *context)
                              .device = &device->inventory});
 }
 
+static void on_block(QnNode *node, const QnBlockState *block, void *context)
+{
+    for (uint32_t i = 0; i < node->n_devices; i++)
+        step(
+            context,
+            (QnEvent){.kind = QN_EVENT_BLOCK_CHANGED, .device = &node->devices[i].inventory, .block = block});
+}
+
+static bool may_emulate(const QnDemand *demand, const void *cluster)
+{
+    return qn_fit_may_emulate(cluster, demand);
+}
+
 QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files, QnCatalog *catalog,
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context)
 {
@@ -279,10 +342,11 @@ QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files, QnCatalog *catal
     *dispatch = (QnDispatch){.cluster = cluster,
                              .files = files,
                              .catalog = catalog,
-                             .placer = qn_placer_new(),
+                             .placer = qn_placer_new(may_emulate, cluster),
                              .on_change = on_change,
                              .context = context};
-    qn_cluster_watch(cluster, (QnClusterWatch){.on_device = on_device, .context = dispatch});
+    qn_cluster_watch(cluster,
+                     (QnClusterWatch){.on_device = on_device, .on_block = on_block, .context = dispatch});
     return dispatch;
 }
 
@@ -305,21 +369,26 @@ void qn_dispatch_settle(QnDispatch *dispatch)
 
 void qn_dispatch_free(QnDispatch *dispatch)
 {
+    g_clear_handle_id(&dispatch->alarm, g_source_remove);
     qn_placer_free(dispatch->placer);
     g_free(dispatch);
 }
 
-bool qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record, QnAction *action)
+QnPreview qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record)
 {
-    return qn_placer_preview(dispatch->placer, &record->want, action);
+    return qn_placer_preview(dispatch->placer, now_ns(), &record->want);
 }
 
 char *qn_dispatch_explain(const QnDispatch *dispatch, const QnRecord *record)
 {
-    if (record->placement.device)
-        return g_strdup_printf("its start on %s", record->placement.device);
-    QnAction action;
+    if (record->attempt)
+        return g_strdup_printf(record->attempt->stay->is_staged ? "%s, which is busy; it is next there"
+                                                                : "its start on %s",
+                               record->placement.device);
+    QnPreview preview = qn_dispatch_preview(dispatch, record);
+    if (preview.passes_over_idle)
+        return g_strdup_printf("%s, which is busy but should finish it sooner than any that is idle",
+                               preview.device->id);
     g_autofree char *wanted = qn_demand_describe(&record->want.demand);
-    return g_strdup_printf("%s; %s", wanted,
-                           qn_dispatch_preview(dispatch, record, &action) ? "all are busy" : "none is up");
+    return g_strdup_printf("%s; %s", wanted, preview.device ? "all are busy" : "none is up");
 }

@@ -17,7 +17,7 @@ void qn_dispatch_settle(QnDispatch *dispatch);
 void qn_dispatch_free(QnDispatch *dispatch);
 
 /* See qn_placer_preview. */
-bool qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record, QnAction *action);
+QnPreview qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record);
 /* What a queued job waits for. The caller frees it. */
 char *qn_dispatch_explain(const QnDispatch *dispatch, const QnRecord *record);
 

@@ -60,7 +60,7 @@ static void put_placement(GString *out, const char *before, const QnPlacement *p
     qn_json_put_word(out, ",\"device\":", placement->device);
     qn_json_put_word(out, ",\"kind\":", qn_kind_names[placement->kind]);
     qn_json_put_word(out, ",\"backend\":", qn_backend_names[placement->backend]);
-    g_string_append(out, ",\"emulated\":false}]");
+    g_string_append(out, placement->is_emulated ? ",\"emulated\":true}]" : ",\"emulated\":false}]");
 }
 
 static void put_compile_cached(GString *out, const QnResult *result)

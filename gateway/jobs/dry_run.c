@@ -64,20 +64,21 @@ static void advance(DryRun *run)
     }
     QnRecord *record = current(run);
     GError *error = NULL;
-    QnAction action;
+    QnPreview preview;
     if (record->job->is_sketch)
         qn_fail(&error, QN_BAD_REQUEST,
                 "a dry run waits for no input; give each such buffer its \"dtype\" and \"shape\"");
     if (error || !qn_admission_check(run->cluster, record, &error) ||
-        !(qn_dispatch_preview(run->dispatch, record, &action) ||
+        !((preview = qn_dispatch_preview(run->dispatch, record)).device ||
           qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {
         finish(run, error);
         return;
     }
-    qn_record_place(record, &action);
+    qn_record_place(record, preview.device, preview.target);
     uint64_t ticket =
-        qn_cluster_open_ticket(run->cluster, qn_node_device(action.device)->node, on_message, run);
-    qn_order_send(run->cluster, ticket, record, &action, (QnNeeds){0}, true);
+        qn_cluster_open_ticket(run->cluster, qn_node_device(preview.device)->node, on_message, run);
+    qn_order_send(run->cluster, ticket, record, qn_device_target_number(preview.device, preview.target),
+                  (QnNeeds){0}, true);
 }
 
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,

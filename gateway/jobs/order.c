@@ -8,7 +8,7 @@ static QnBytes view(GBytes *bytes)
     return (QnBytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
 }
 
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnAction *action,
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, uint32_t target,
                       QnNeeds keeps, bool dry_run)
 {
     const QnJob *job = record->job;
@@ -16,10 +16,11 @@ int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *recor
     g_autoptr(GBytes) coded_job = qn_encode(qn_code_job, job);
     g_autoptr(GBytes) program = job->program ? qn_encode(qn_code_program, job->program) : NULL;
     QnOrder order = {
-        .target = qn_device_target_number(action->device, action->target),
+        .target = target,
         .dry_run = dry_run,
         .is_suspect = record->losses + record->false_starts > 0,
         .timeout_ms = (uint32_t)ceil(job->timeout_s * 1000),
+        .program_digest = record->program_digest,
         .job = view(coded_job),
         .footprint = qn_job_footprint(job),
         .needs.items = needs,
@@ -33,10 +34,8 @@ int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *recor
         else if (buffer->is_used)
             sent_bytes += (int64_t)buffer->array.bytes.size_bytes;
     }
-    if (program) {
+    if (program)
         order.program = view(program);
-        order.program_digest = qn_digest(order.program);
-    }
     qn_cluster_send_coded(cluster, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = ticket}, qn_code_order,
                           &order);
     return sent_bytes;

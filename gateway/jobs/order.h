@@ -4,7 +4,7 @@
 #include "jobs/record.h"
 
 /* `keeps` are the results that should stay there as blocks. Returns the bytes of arrays that it sent. */
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnAction *action,
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, uint32_t target,
                       QnNeeds keeps, bool dry_run);
 
 /* Answers a NEED message, and counts the bytes in the record. */

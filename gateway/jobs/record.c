@@ -35,8 +35,11 @@ QnRecord *qn_record_new(QnArena *arena, QnUploads inputs, QnReferences reference
 void qn_record_set_job(QnRecord *record, const QnJob *job)
 {
     record->job = job;
-    record->want.priority = job->priority;
-    record->want.demand = qn_demand_of(job);
+    if (job->program) {
+        g_autoptr(GBytes) coded = qn_encode(qn_code_program, job->program);
+        record->program_digest = qn_digest((QnBytes){g_bytes_get_data(coded, NULL), g_bytes_get_size(coded)});
+    }
+    qn_want_describe(&record->want, job, &record->program_digest, record->arena);
     record->n_snapshots = qn_arena_array(record->arena, int64_t, job->n_buffers);
 }
 
@@ -127,11 +130,11 @@ void qn_record_queue(QnRecord *record)
         enter(record, QN_QUEUED);
 }
 
-void qn_record_place(QnRecord *record, const QnAction *action)
+void qn_record_place(QnRecord *record, const QnDeviceInventory *device, const QnTargetInfo *target)
 {
-    record->placement = (QnPlacement){qn_arena_text(record->arena, action->device->node),
-                                      qn_arena_text(record->arena, action->device->id),
-                                      action->target->info.kind, action->target->backend};
+    record->placement = (QnPlacement){qn_arena_text(record->arena, device->node),
+                                      qn_arena_text(record->arena, device->id), target->info.kind,
+                                      target->backend, qn_demand_is_emulated(&record->want.demand, target)};
 }
 
 void qn_record_start(QnRecord *record, int64_t ago_ns)

@@ -27,12 +27,14 @@ typedef struct {
     const char *node, *device;
     QnDeviceKind kind;
     QnBackendId backend;
+    bool is_emulated;
 } QnPlacement;
 
 typedef struct {
     QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
     QnArena *arena;
     const QnJob *job;
+    QnDigest program_digest;
     /* All that is needed to parse it again. */
     QnUploads inputs;
     QnReferences references;
@@ -43,7 +45,6 @@ typedef struct {
     int64_t attempts, losses, false_starts;
     int64_t started_us, finished_us;
     struct QnAttempt *attempt; /* while it is on a node */
-    bool is_placing;           /* it waits in the placer */
     struct QnBinding *binding; /* while it waits for its references */
 
     /* Of the latest attempt. */
@@ -88,7 +89,7 @@ QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer);
 
 /* At first, and again after an attempt was lost. */
 void qn_record_queue(QnRecord *record);
-void qn_record_place(QnRecord *record, const QnAction *action);
+void qn_record_place(QnRecord *record, const QnDeviceInventory *device, const QnTargetInfo *target);
 /* Begins an attempt, unless one has begun. */
 void qn_record_start(QnRecord *record, int64_t ago_ns);
 void qn_record_log(QnRecord *record, QnBytes text);

@@ -24,7 +24,10 @@ static bool has_name(const QnDeviceInventory *device, const char *part)
 static bool suits(const QnDemand *demand, const QnTargetInfo *target)
 {
     const QnSelector *selector = &demand->selector;
-    return (selector->kind < 0 || selector->kind == (int)target->info.kind) &&
+    bool is_emulated = qn_demand_is_emulated(demand, target);
+    return (selector->emulated < 0 ? !is_emulated || demand->may_emulate
+                                   : selector->emulated == is_emulated) &&
+           (selector->kind < 0 || selector->kind == (int)target->info.kind) &&
            (selector->backend < 0 || selector->backend == (int)target->backend) &&
            (demand->language < 0 || target->info.languages & 1U << demand->language) &&
            !(demand->blas_dtypes & ~target->info.blas_dtypes) &&
@@ -37,12 +40,35 @@ const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInvent
     const QnSelector *selector = &demand->selector;
     if ((selector->node && !g_str_equal(selector->node, device->node)) ||
         (selector->id && !g_str_equal(selector->id, device->id)) ||
-        (selector->name && !has_name(device, selector->name)) || selector->emulated == true)
+        (selector->name && !has_name(device, selector->name)))
         return NULL;
     for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++)
         if (suits(demand, target))
             return target;
     return NULL;
+}
+
+void qn_census_add_device(QnCensus *census, const QnDeviceInventory *device)
+{
+    QnDemand native = {.selector = *census->selector, .language = -1};
+    native.selector.backend = QN_BACKEND_CUDA;
+    native.selector.emulated = -1;
+    census->may_have_gpu |= qn_demand_match(&native, device) != NULL;
+}
+
+void qn_census_add_unknown(QnCensus *census, const char *node)
+{
+    const QnSelector *selector = census->selector;
+    g_autofree char *gpus = g_strdup_printf("%s/%s", node, qn_kind_names[QN_KIND_GPU]);
+    census->may_have_gpu |= (selector->kind < 0 || selector->kind == QN_KIND_GPU) &&
+                            (!selector->node || g_str_equal(selector->node, node)) &&
+                            (!selector->id || g_str_has_prefix(selector->id, gpus));
+}
+
+bool qn_census_allows_emulation(const QnCensus *census)
+{
+    int backend = census->selector->backend;
+    return !census->may_have_gpu || (backend >= 0 && backend != QN_BACKEND_CUDA);
 }
 
 char *qn_demand_describe(const QnDemand *demand)
@@ -54,7 +80,9 @@ char *qn_demand_describe(const QnDemand *demand)
         {"node", selector->node},
         {"id", selector->id},
         {"name", selector->name},
-        {"emulated", selector->emulated == true ? "true" : NULL},
+        {"emulated", selector->emulated < 0 ? NULL
+                     : selector->emulated   ? "true"
+                                            : "false"},
     };
     GString *text = g_string_new("a device");
     if (demand->language >= 0)

@@ -1,206 +1,281 @@
 #include "scheduler/placer.h"
 
-#include <string.h>
+#include "scheduler/choice.h"
 
-enum { MAX_PARKED = 8 };
-
-typedef struct {
-    const QnDeviceInventory *device;
-    bool is_open;
-    uint32_t n_active, n_parked;
-} Station;
-
-/* Waiting jobs with one and the same demand: if the first cannot be placed, none can. */
-typedef struct {
-    QnDemand demand;
-    GTree *wants;
-} Line;
-
-struct QnPlacer {
-    GArray *stations; /* by device id */
-    GHashTable *lines;
+enum {
+    MIN_ALARM_NS = 2 * 1000 * 1000,
+    MAX_ALARM_NS = 1000 * 1000 * 1000,
+    ALARM_NS_PER_ITEM =
+        20 * 1000, /* so that alarms take a bounded share of the time, however large the cluster */
+    RECALL_NS = 1000 * 1000,
 };
 
-int qn_want_compare(const void *a, const void *b)
-{
-    const QnWant *first = a, *second = b;
-    if (first->priority != second->priority)
-        return first->priority > second->priority ? -1 : 1;
-    return (first->id > second->id) - (first->id < second->id);
-}
+struct QnPlacer {
+    QnScene scene;
+    QnEmulationRule may_emulate;
+    const void *context;
+    GArray *actions; /* of the step in progress */
+    int64_t news_ns; /* when an event other than an alarm last came */
+    int64_t alarm_ns;
+};
 
-static guint demand_hash(const void *key)
+QnPlacer *qn_placer_new(QnEmulationRule may_emulate, const void *context)
 {
-    const QnDemand *demand = key;
-    const char *place = demand->selector.id ? demand->selector.id : demand->selector.node;
-    return g_int64_hash(&demand->total_bytes) * 31 + (place ? g_str_hash(place) : 0);
-}
-
-static gboolean demand_equal(const void *first, const void *second)
-{
-    const QnDemand *a = first, *b = second;
-    const QnSelector *s = &a->selector, *t = &b->selector;
-    return a->language == b->language && a->blas_dtypes == b->blas_dtypes &&
-           a->total_bytes == b->total_bytes && a->largest_bytes == b->largest_bytes && s->kind == t->kind &&
-           s->backend == t->backend && s->emulated == t->emulated && !g_strcmp0(s->node, t->node) &&
-           !g_strcmp0(s->id, t->id) && !g_strcmp0(s->name, t->name);
-}
-
-static void line_free(void *data)
-{
-    Line *line = data;
-    g_free((char *)line->demand.selector.node);
-    g_free((char *)line->demand.selector.id);
-    g_free((char *)line->demand.selector.name);
-    g_tree_unref(line->wants);
-    g_free(line);
-}
-
-QnPlacer *qn_placer_new(void)
-{
-    QnPlacer *placer = g_new0(QnPlacer, 1);
-    placer->stations = g_array_new(FALSE, FALSE, sizeof(Station));
-    placer->lines = g_hash_table_new_full(demand_hash, demand_equal, NULL, line_free);
+    QnPlacer *placer = g_new(QnPlacer, 1);
+    *placer = (QnPlacer){.scene = {.history = qn_history_new(),
+                                   .lanes = g_ptr_array_new(),
+                                   .cursors = g_ptr_array_new(),
+                                   .held = g_array_new(FALSE, FALSE, sizeof(QnHeldLine))},
+                         .may_emulate = may_emulate,
+                         .context = context,
+                         .alarm_ns = INT64_MAX};
+    qn_fleet_init(&placer->scene.fleet);
+    qn_backlog_init(&placer->scene.backlog);
     return placer;
 }
 
 void qn_placer_free(QnPlacer *placer)
 {
-    g_array_unref(placer->stations);
-    g_hash_table_unref(placer->lines);
+    QnScene *scene = &placer->scene;
+    qn_fleet_clear(&scene->fleet);
+    qn_backlog_clear(&scene->backlog);
+    qn_history_free(scene->history);
+    g_ptr_array_unref(scene->lanes);
+    g_ptr_array_unref(scene->cursors);
+    g_array_unref(scene->held);
     g_free(placer);
 }
 
-static void enqueue(QnPlacer *placer, const QnWant *want)
+static void apply_emulation_rule(const QnPlacer *placer, QnDemand *demand)
 {
-    Line *line = g_hash_table_lookup(placer->lines, &want->demand);
-    if (!line) {
-        line = g_new0(Line, 1);
-        *line = (Line){want->demand, g_tree_new(qn_want_compare)};
-        line->demand.selector.node = g_strdup(want->demand.selector.node);
-        line->demand.selector.id = g_strdup(want->demand.selector.id);
-        line->demand.selector.name = g_strdup(want->demand.selector.name);
-        g_hash_table_insert(placer->lines, &line->demand, line);
+    demand->may_emulate =
+        demand->language == QN_LANGUAGE_CUDA && placer->may_emulate(demand, placer->context);
+}
+
+static void send_stay(QnPlacer *placer, QnWant *want, const QnOffer *offer)
+{
+    QnScene *scene = &placer->scene;
+    QnStation *station = offer->station;
+    QnStay *stay = g_new(QnStay, 1);
+    *stay = (QnStay){.want = want,
+                     .device = station->device,
+                     .target = offer->target,
+                     .station = station,
+                     .predicted_ns = offer->prepare_ns + offer->run_ns};
+    qn_fleet_add_stay(&scene->fleet, scene->now_ns, stay);
+    qn_history_note_sent(scene->history, want, station->pool->model, station->device);
+    g_array_append_vals(placer->actions, &(QnAction){QN_ACTION_SEND, stay}, 1);
+}
+
+static void recall(QnPlacer *placer, QnStay *stay)
+{
+    stay->is_recalled = true;
+    qn_fleet_review(&placer->scene.fleet, placer->scene.now_ns, stay->station);
+    g_array_append_vals(placer->actions, &(QnAction){QN_ACTION_RECALL, stay}, 1);
+}
+
+static void settle(QnPlacer *placer, const char *const *places, size_t n_places)
+{
+    QnScene *scene = &placer->scene;
+    for (QnChoice choice;
+         !qn_backlog_is_empty(&scene->backlog) && (choice = qn_choose(scene, places, n_places)).want;) {
+        qn_backlog_remove(&scene->backlog, scene->now_ns, choice.want);
+        send_stay(placer, choice.want, &choice.offer);
     }
-    g_tree_insert(line->wants, (void *)want, NULL);
 }
 
-static void dequeue(QnPlacer *placer, const QnWant *want)
+static void settle_at(QnPlacer *placer, const QnDeviceInventory *device)
 {
-    Line *line = g_hash_table_lookup(placer->lines, &want->demand);
-    g_tree_remove(line->wants, want);
-    if (g_tree_nnodes(line->wants) == 0)
-        g_hash_table_remove(placer->lines, &want->demand);
+    settle(placer, (const char *[]){device->node, device->id}, 2);
 }
 
-static bool is_free(const Station *station)
+/* No job is left staged where it could start ahead of a more urgent one. */
+static void recall_outranked(QnPlacer *placer, const QnWant *want)
 {
-    return station->is_open && station->n_active == 0 && station->n_parked < MAX_PARKED;
+    g_autoptr(GSList) outranked = NULL;
+    for (GTreeNode *node = g_tree_node_last(placer->scene.fleet.staged); node;
+         node = g_tree_node_previous(node)) {
+        QnStay *stay = g_tree_node_key(node);
+        if (stay->want->priority >= want->priority)
+            break;
+        if (qn_demand_match(&want->demand, stay->device))
+            outranked = g_slist_prepend(outranked, stay);
+    }
+    for (const GSList *link = outranked; link; link = link->next)
+        recall(placer, link->data);
 }
 
-/* Lower is better. Kernels go to accelerators first; a job without any is best done where its arrays are. */
-static uint64_t cost(const Station *station, const QnWant *want)
+static QnForecast forecast(QnScene *scene, const QnWant *want, const QnStation *except)
 {
-    static const uint64_t by_kind[QN_N_KINDS] = {
-        [QN_KIND_GPU] = 0, [QN_KIND_COPROCESSOR] = 1, [QN_KIND_CPU] = 2};
-    uint64_t kind = by_kind[station->device->targets->info.kind];
-    return (uint64_t)station->n_active << 32 | (want->demand.language < 0 ? 2 - kind : kind) << 16 |
-           station->n_parked;
+    return qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &want->demand, except);
 }
 
-static Station *choose(const QnPlacer *placer, const QnWant *want, bool must_be_free, QnAction *action)
+static void take_want(QnPlacer *placer, QnWant *want)
 {
-    Station *best = NULL;
-    for (guint i = 0; i < placer->stations->len; i++) {
-        Station *station = &g_array_index(placer->stations, Station, i);
-        if (!(must_be_free ? is_free(station) : station->is_open) ||
-            (best && cost(station, want) >= cost(best, want)))
-            continue;
-        const QnTargetInfo *target = qn_demand_match(&want->demand, station->device);
-        if (target) {
-            best = station;
-            *action = (QnAction){want, station->device, target};
+    QnScene *scene = &placer->scene;
+    apply_emulation_rule(placer, &want->demand);
+    if (qn_backlog_is_empty(&scene->backlog)) {
+        QnOffer best = forecast(scene, want, NULL).best;
+        if (best.station && best.station->is_idle) {
+            send_stay(placer, want, &best);
+            return;
         }
     }
-    return best;
+    qn_backlog_add(&scene->backlog, scene->now_ns, want);
+    want->line->lane->demand.may_emulate = want->demand.may_emulate;
+    const char *place = qn_demand_place(&want->demand);
+    settle(placer, &place, place != NULL);
+    const QnAction *last =
+        placer->actions->len ? &g_array_index(placer->actions, QnAction, placer->actions->len - 1) : NULL;
+    if (!last || last->stay->want != want || last->stay->is_staged)
+        recall_outranked(placer, want);
 }
 
-/* After each step no waiting job suits a free device, so a new job has only itself to think of. */
-static void offer_job(QnPlacer *placer, const QnWant *want, GArray *actions)
+/* A move must gain a good deal, as the job's arrays travel again. */
+static bool is_stranded(QnScene *scene, const QnStay *stay)
 {
-    QnAction action;
-    Station *station = choose(placer, want, true, &action);
-    if (!station) {
-        enqueue(placer, want);
-        return;
+    const QnStation *station = stay->station;
+    const QnStay *current = station->current;
+    if (scene->fleet.n_idle == 0 && scene->now_ns < current->begun_ns + current->predicted_ns)
+        return false;
+    int64_t wait_ns = qn_station_due_ns(station, scene->now_ns) - scene->now_ns;
+    QnOffer offer = forecast(scene, stay->want, station).best;
+    int64_t run_ns = qn_history_estimate(scene->history, stay->want, station->pool->model).run_ns;
+    return offer.station && offer.delay_ns + offer.wait_ns + RECALL_NS < wait_ns - wait_ns / 8 + run_ns;
+}
+
+static void recall_stranded(QnPlacer *placer)
+{
+    QnScene *scene = &placer->scene;
+    g_autoptr(GSList) stranded = NULL;
+    uint32_t n_left = MAX(scene->fleet.n_idle, 1);
+    for (GTreeNode *node = g_tree_node_first(scene->fleet.staged); node && n_left;
+         node = g_tree_node_next(node)) {
+        if (is_stranded(scene, g_tree_node_key(node))) {
+            stranded = g_slist_prepend(stranded, g_tree_node_key(node));
+            n_left--;
+        }
     }
-    station->n_active++;
-    g_array_append_val(actions, action);
+    for (const GSList *link = stranded; link; link = link->next)
+        recall(placer, link->data);
 }
 
-static void offer_station(QnPlacer *placer, Station *station, GArray *actions)
+static void review_lanes(QnPlacer *placer, const char *place)
 {
-    QnAction best = {.device = station->device};
-    GHashTableIter iterator;
-    Line *line;
-    for (g_hash_table_iter_init(&iterator, placer->lines);
-         g_hash_table_iter_next(&iterator, NULL, (void **)&line);) {
-        const QnWant *first = g_tree_node_key(g_tree_node_first(line->wants));
-        const QnTargetInfo *target = qn_demand_match(&line->demand, station->device);
-        if (target && (!best.want || qn_want_compare(first, best.want) < 0))
-            best = (QnAction){first, station->device, target};
+    GPtrArray *lanes = placer->scene.lanes;
+    g_ptr_array_set_size(lanes, 0);
+    qn_backlog_list(&placer->scene.backlog, place, lanes);
+    for (guint i = 0; i < lanes->len; i++)
+        apply_emulation_rule(placer, &((QnLane *)lanes->pdata[i])->demand);
+    settle(placer, &place, place != NULL);
+}
+
+static void take_alarm(QnPlacer *placer)
+{
+    g_autofree const char **names =
+        (const char **)g_hash_table_get_keys_as_array(placer->scene.backlog.places, NULL);
+    g_auto(GStrv) places = g_strdupv((char **)names);
+    review_lanes(placer, NULL);
+    for (char **place = places; *place; place++)
+        review_lanes(placer, *place);
+    recall_stranded(placer);
+}
+
+static void take_leave(QnPlacer *placer, const QnEvent *event)
+{
+    QnScene *scene = &placer->scene;
+    QnStay *stay = event->stay;
+    QnStay left = *stay;
+    bool is_open = stay->station->is_open;
+    if (event->costs) {
+        qn_history_learn(scene->history, stay->want, stay->station->pool->model, stay->device->home->host,
+                         event->costs);
+        qn_pool_learn(stay->station->pool, event->costs);
     }
-    if (!best.want)
-        return;
-    dequeue(placer, best.want);
-    station->n_active++;
-    g_array_append_val(actions, best);
-}
-
-static guint find_station(QnPlacer *placer, const QnDeviceInventory *device)
-{
-    guint place = 0;
-    for (guint i = 0; i < placer->stations->len; i++) {
-        const QnDeviceInventory *other = g_array_index(placer->stations, Station, i).device;
-        if (other == device)
-            return i;
-        place += strverscmp(other->id, device->id) < 0;
+    qn_fleet_remove_stay(&scene->fleet, scene->now_ns, stay);
+    if (event->kind == QN_EVENT_STAY_RETURNED) {
+        qn_backlog_add(&scene->backlog, scene->now_ns, left.want);
+        apply_emulation_rule(placer, &left.want->line->lane->demand);
+        recall_outranked(placer, left.want);
     }
-    g_array_insert_vals(placer->stations, place, &(Station){.device = device}, 1);
-    return place;
+    if (is_open || event->kind == QN_EVENT_STAY_RETURNED)
+        settle_at(placer, left.device);
 }
 
-static void update_station(QnPlacer *placer, const QnEvent *event, GArray *actions)
+static void take_news(QnPlacer *placer, const QnEvent *event)
 {
-    guint index = find_station(placer, event->device);
-    Station *station = &g_array_index(placer->stations, Station, index);
-    if (event->kind == QN_EVENT_DEVICE_OPENED || event->kind == QN_EVENT_DEVICE_CLOSED) {
-        station->is_open = event->kind == QN_EVENT_DEVICE_OPENED;
-    } else if (event->kind == QN_EVENT_JOB_UNPARKED) {
-        station->n_parked--;
-        station->n_active++;
-    } else {
-        g_assert(station->n_active > 0);
-        station->n_active--;
-        station->n_parked += event->kind == QN_EVENT_JOB_PARKED;
-    }
-    if (is_free(station))
-        offer_station(placer, station, actions);
-    else if (!station->is_open && station->n_active + station->n_parked == 0)
-        g_array_remove_index(placer->stations, index);
+    QnStay *stay = event->stay;
+    stay->is_started |= event->kind == QN_EVENT_STAY_STARTED;
+    stay->is_recalled |= event->kind == QN_EVENT_STAY_CANCELLED;
+    if (event->kind != QN_EVENT_STAY_CANCELLED)
+        stay->is_parked = event->kind == QN_EVENT_STAY_PARKED;
+    qn_fleet_review(&placer->scene.fleet, placer->scene.now_ns, stay->station);
+    settle_at(placer, stay->device);
 }
 
-void qn_placer_step(QnPlacer *placer, const QnEvent *event, GArray *actions)
+/* Alarms grow rarer while nothing else happens. */
+static void set_alarm(QnPlacer *placer)
 {
-    if (event->kind == QN_EVENT_JOB_READY)
-        offer_job(placer, event->want, actions);
-    else if (event->kind == QN_EVENT_JOB_WITHDRAWN)
-        dequeue(placer, event->want);
+    const QnScene *scene = &placer->scene;
+    int64_t n_items = g_tree_nnodes(scene->fleet.staged) + (int64_t)g_hash_table_size(scene->backlog.places);
+    int64_t after_ns = CLAMP((scene->now_ns - placer->news_ns) / 4, MIN_ALARM_NS, MAX_ALARM_NS);
+    if (n_items == 0 && qn_backlog_is_empty(&scene->backlog))
+        placer->alarm_ns = INT64_MAX;
     else
-        update_station(placer, event, actions);
+        placer->alarm_ns = MIN(placer->alarm_ns, scene->now_ns + after_ns + n_items * ALARM_NS_PER_ITEM);
 }
 
-bool qn_placer_preview(const QnPlacer *placer, const QnWant *want, QnAction *action)
+void qn_placer_step(QnPlacer *placer, int64_t now_ns, const QnEvent *event, GArray *actions)
 {
-    return choose(placer, want, false, action);
+    QnScene *scene = &placer->scene;
+    scene->now_ns = now_ns;
+    placer->actions = actions;
+    placer->news_ns = event->kind == QN_EVENT_ALARM ? placer->news_ns : now_ns;
+    switch (event->kind) {
+    case QN_EVENT_JOB_READY:
+        take_want(placer, event->want);
+        break;
+    case QN_EVENT_JOB_WITHDRAWN:
+        qn_backlog_remove(&scene->backlog, now_ns, event->want);
+        break;
+    case QN_EVENT_DEVICE_OPENED:
+        qn_fleet_open(&scene->fleet, now_ns, event->device);
+        review_lanes(placer, NULL);
+        settle_at(placer, event->device);
+        break;
+    case QN_EVENT_DEVICE_CLOSED:
+        qn_fleet_close(&scene->fleet, event->device);
+        break;
+    case QN_EVENT_BLOCK_CHANGED:
+        qn_fleet_note_block(&scene->fleet, event->device, event->block);
+        break;
+    case QN_EVENT_STAY_PARKED:
+    case QN_EVENT_STAY_STARTED:
+    case QN_EVENT_STAY_CANCELLED:
+        take_news(placer, event);
+        break;
+    case QN_EVENT_STAY_LEFT:
+    case QN_EVENT_STAY_RETURNED:
+        take_leave(placer, event);
+        break;
+    case QN_EVENT_ALARM:
+        placer->alarm_ns = INT64_MAX;
+        take_alarm(placer);
+        break;
+    }
+    set_alarm(placer);
+}
+
+int64_t qn_placer_alarm_ns(const QnPlacer *placer)
+{
+    return placer->alarm_ns;
+}
+
+QnPreview qn_placer_preview(QnPlacer *placer, int64_t now_ns, const QnWant *want)
+{
+    QnDemand demand = want->demand;
+    apply_emulation_rule(placer, &demand);
+    QnForecast found = qn_forecast(&placer->scene.fleet, placer->scene.history, now_ns, want, &demand, NULL);
+    return (QnPreview){found.best.station ? found.best.station->device : NULL, found.best.target,
+                       found.idle.station && found.idle.station != found.best.station};
 }

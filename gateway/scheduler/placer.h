@@ -1,49 +1,64 @@
-/* Chooses a device for each ready job: highest priority first, then oldest. A job goes only to a device
- * that is free, so a late node is used at once; one that no device can take blocks no other. Pure: no
- * clock, I/O or locks. Not thread-safe. */
+/* Chooses a device for each ready job, by its earliest predicted finish (see choice.h). A device holds the
+ * job that it runs and one more, whose arrays travel meanwhile; that one is recalled if a more urgent job
+ * comes, or if it would now finish sooner elsewhere. The rest wait here, so a late node is used at once, and
+ * one that no device can take blocks no other. Pure: no clock, I/O or locks, so the simulator drives the same
+ * code as the gateway. Not thread-safe. */
 #pragma once
 
-#include "scheduler/demand.h"
+#include "scheduler/fleet.h"
 
 typedef struct QnPlacer QnPlacer;
 
-typedef struct {
-    int64_t id, priority;
-    QnDemand demand;
-} QnWant;
-
-/* Negative if the first QnWant goes before the second. */
-int qn_want_compare(const void *a, const void *b);
-
 typedef enum {
-    QN_EVENT_JOB_READY,     /* `want` stays valid until it is placed or withdrawn */
+    QN_EVENT_JOB_READY,     /* `want` stays valid until it is withdrawn, or its stay has left */
     QN_EVENT_JOB_WITHDRAWN, /* one that is still waiting */
-    QN_EVENT_DEVICE_OPENED, /* `device` stays valid until it is closed and has no jobs */
+    QN_EVENT_DEVICE_OPENED, /* `device` stays valid until it is closed and has no stays */
     QN_EVENT_DEVICE_CLOSED, /* it takes no more */
-    QN_EVENT_JOB_PARKED,    /* a job on `device` waits for a compiler, and leaves the device free */
-    QN_EVENT_JOB_UNPARKED,
-    QN_EVENT_JOB_LEFT, /* a job that is not parked has left `device` */
+    QN_EVENT_BLOCK_CHANGED, /* `block`, on the node of `device` */
+    QN_EVENT_STAY_PARKED,   /* `stay` waits for a compiler */
+    QN_EVENT_STAY_STARTED,
+    QN_EVENT_STAY_CANCELLED, /* it will leave soon */
+    QN_EVENT_STAY_LEFT,      /* with `costs` if it succeeded. This frees it. */
+    QN_EVENT_STAY_RETURNED,  /* it has left without running, and its want is ready again */
+    QN_EVENT_ALARM,          /* see qn_placer_alarm_ns */
 } QnEventKind;
 
 typedef struct {
     QnEventKind kind;
-    const QnWant *want;
+    QnWant *want;
     const QnDeviceInventory *device;
+    const QnBlockState *block;
+    QnStay *stay;
+    const QnCosts *costs;
 } QnEvent;
 
-/* Send this job there. */
+typedef enum {
+    QN_ACTION_SEND,
+    QN_ACTION_RECALL, /* unless it has started by then */
+} QnActionKind;
+
 typedef struct {
-    const QnWant *want;
-    const QnDeviceInventory *device;
-    const QnTargetInfo *target;
+    QnActionKind kind;
+    QnStay *stay;
 } QnAction;
 
-QnPlacer *qn_placer_new(void);
+/* Answers for a QnDemand's `may_emulate`. The placer asks again, for jobs that wait, at each alarm. */
+typedef bool (*QnEmulationRule)(const QnDemand *demand, const void *context);
+
+QnPlacer *qn_placer_new(QnEmulationRule may_emulate, const void *context);
 void qn_placer_free(QnPlacer *placer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPlacer, qn_placer_free)
 
-/* Applies one event and appends what should happen next to `actions`. */
-void qn_placer_step(QnPlacer *placer, const QnEvent *event, GArray *actions);
+/* Applies one event and appends what should happen next to `actions`. Time never goes back. */
+void qn_placer_step(QnPlacer *placer, int64_t now_ns, const QnEvent *event, GArray *actions);
+/* When it wants QN_EVENT_ALARM, to see whether predictions have held. INT64_MAX while nothing waits. */
+int64_t qn_placer_alarm_ns(const QnPlacer *placer);
 
-/* Where a job would go, busy or not. False if no open device suits it. */
-bool qn_placer_preview(const QnPlacer *placer, const QnWant *want, QnAction *action);
+typedef struct {
+    const QnDeviceInventory *device; /* NULL if no open device suits the job */
+    const QnTargetInfo *target;
+    bool passes_over_idle; /* an idle device suits it too, but would finish later */
+} QnPreview;
+
+/* Where a job would go, busy or not. */
+QnPreview qn_placer_preview(QnPlacer *placer, int64_t now_ns, const QnWant *want);

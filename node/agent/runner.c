@@ -201,6 +201,7 @@ static void start_task(QnRunner *runner, QnSeat *seat, QnTask *task)
     QnChannel *channel = qn_child_channel(seat->child);
     g_queue_remove(&runner->waiting, task);
     runner->running = task;
+    task->was_started = true;
     qn_child_reset_step(seat->child);
     if (task->artifact && g_hash_table_add(seat->programs, digest_of(task)))
         qn_channel_send(channel, &(QnMessage){.type = QN_MESSAGE_ARTIFACT, .body = task->artifact});
@@ -296,12 +297,16 @@ void qn_runner_handle(QnTask *task, const QnMessage *message)
     QnRunner *runner = task->runner;
     QnSeat *seat = seat_of(runner, task);
     bool cancels = message->type == QN_MESSAGE_CANCEL;
-    if (task == runner->running && cancels)
+    if (message->type == QN_MESSAGE_RECALL) {
+        if (!task->was_started)
+            end_task(runner, task, (QnResult){.code = QN_CONFLICT, .was_recalled = true});
+    } else if (task == runner->running && cancels) {
         qn_seat_dismiss(seat, g_error_new(QN_ERROR, QN_CONFLICT, "cancelled"));
-    else if (task == runner->running)
+    } else if (task == runner->running) {
         qn_channel_send(qn_child_channel(seat->child), message);
-    else if (cancels)
+    } else if (cancels) {
         end_task(runner, task, (QnResult){.code = QN_CONFLICT, .detail = "cancelled"});
+    }
 }
 
 void qn_runner_unload(QnRunner *runner, int64_t block, QnBackendId backend)

@@ -27,7 +27,7 @@ void qn_runner_add(QnRunner *runner, QnTask *task);
 bool qn_runner_has_waiting(const QnRunner *runner);
 /* NULL if the task is not here. */
 QnTask *qn_runner_find(const QnRunner *runner, uint64_t ticket);
-/* Acts on a CANCEL or SNAPSHOT_TAKEN message for a task that is here. */
+/* Acts on a CANCEL, RECALL or SNAPSHOT_TAKEN message for a task that is here. */
 void qn_runner_handle(QnTask *task, const QnMessage *message);
 /* Gets the waiting tasks what they lack, and starts the first that lacks nothing. */
 void qn_runner_advance(QnRunner *runner);

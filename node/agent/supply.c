@@ -86,7 +86,8 @@ void qn_supply_take(QnSupply *supply, QnTask *task, const QnMessage *message)
     }
     if (!task)
         return;
-    task->stage_in_ns += message->elapsed_ns;
+    task->fetch_ns += message->elapsed_ns;
+    task->fetched_bytes += (int64_t)message->attachment.size_bytes;
     if (error && !task->input_fault) {
         task->input_fault = g_steal_pointer(&error);
         task->faulty_slot = 1 + input.slot;

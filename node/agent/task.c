@@ -56,7 +56,9 @@ void qn_task_report(QnTask *task, QnResult result)
 {
     result.compile_cached = !task->was_compiled;
     result.costs.compile_ns += task->compile_ns;
-    result.costs.stage_in_ns += task->stage_in_ns;
+    result.costs.stage_in_ns += task->fetch_ns;
+    result.costs.fetch_ns = task->fetch_ns;
+    result.costs.fetched_bytes = task->fetched_bytes;
     result.slot = task->faulty_slot;
     result.loaded.count = 0;
     send_body(task, QN_MESSAGE_DONE, qn_encode(qn_code_result, &result));

@@ -14,12 +14,12 @@ typedef struct {
     QnBlob **uploads; /* by need */
     GError *input_fault;
     uint32_t faulty_slot; /* as in QnResult */
-    int64_t stage_in_ns;
+    int64_t fetch_ns, fetched_bytes;
 
     /* Kept by its runner. */
     struct QnRunner *runner;
     GBytes *artifact; /* if its worker may not have the program yet */
-    bool is_compiling, was_compiled;
+    bool is_compiling, was_compiled, was_started;
     bool has_reported; /* more than its log */
     int64_t compile_started_us, compile_ns;
     int64_t untold_start_us; /* when it started, until the gateway has been told; else 0 */

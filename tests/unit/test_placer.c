@@ -1,49 +1,126 @@
 #include "scheduler/placer.h"
 
-enum { NO_LANGUAGE = -1, OPENCL = 1 << QN_LANGUAGE_OPENCL };
+enum { NO_LANGUAGE = -1, OPENCL = 1 << QN_LANGUAGE_OPENCL, CUDA = 1 << QN_LANGUAGE_CUDA, MAX_JOBS = 200 };
+#define MS INT64_C(1000000)
 
 static const QnTargetInfo cpu_targets[] = {
     {.backend = QN_BACKEND_HOST,
-     .info = {QN_KIND_CPU, "Plain CPU", .languages = 1 << QN_LANGUAGE_C, .memory_bytes = 1000,
-              .max_buffer_bytes = 1000}},
+     .info = {QN_KIND_CPU, "Plain CPU", .languages = 1 << QN_LANGUAGE_C | CUDA, .blas_dtypes = 1,
+              .memory_bytes = 1000, .max_buffer_bytes = 1000}},
     {.backend = QN_BACKEND_OPENCL,
      .info = {QN_KIND_CPU, "Plain CPU", .languages = OPENCL, .memory_bytes = 1000, .max_buffer_bytes = 500}},
 };
-static const QnTargetInfo gpu_target = {
-    .backend = QN_BACKEND_OPENCL,
-    .info = {QN_KIND_GPU, "Fast Card", .languages = OPENCL, .memory_bytes = 100, .max_buffer_bytes = 100}};
-static const QnDeviceInventory cpu = {"a/cpu0", "a", 0, 2, cpu_targets, NULL},
-                               other_cpu = {"b/cpu0", "b", 0, 2, cpu_targets, NULL},
-                               gpu = {"a/gpu0", "a", 2, 1, &gpu_target, NULL};
+static const QnTargetInfo gpu_target = {.backend = QN_BACKEND_CUDA,
+                                        .info = {QN_KIND_GPU, "Fast Card", .languages = OPENCL | CUDA,
+                                                 .blas_dtypes = 1, .memory_bytes = 100,
+                                                 .max_buffer_bytes = 100}};
+static const QnInventory home = {.host = "host", .memory_bytes = 1000};
+static QnDeviceInventory cpu = {"a/cpu0", "a", 0, 2, cpu_targets, NULL, &home},
+                         other_cpu = {"b/cpu0", "b", 0, 2, cpu_targets, NULL, &home},
+                         gpu = {"a/gpu0", "a", 2, 1, &gpu_target, NULL, &home};
+
+/* The placer under test, and what it has said. */
+static struct {
+    QnPlacer *placer;
+    int64_t now_ns;
+    QnWant jobs[MAX_JOBS];   /* by id */
+    QnStay *stays[MAX_JOBS]; /* the same */
+    bool is_recalled[MAX_JOBS];
+    const char *unknown_node;
+    bool has_gpu;
+} rig;
+
+static bool may_emulate(const QnDemand *demand, const void *context G_GNUC_UNUSED)
+{
+    QnCensus census = {.selector = &demand->selector};
+    qn_census_add_device(&census, &cpu);
+    qn_census_add_device(&census, rig.has_gpu ? &gpu : &other_cpu);
+    if (rig.unknown_node)
+        qn_census_add_unknown(&census, rig.unknown_node);
+    return qn_census_allows_emulation(&census);
+}
+
+static void step(QnEvent event)
+{
+    g_autoptr(GArray) actions = g_array_new(FALSE, FALSE, sizeof(QnAction));
+    qn_placer_step(rig.placer, rig.now_ns, &event, actions);
+    for (guint i = 0; i < actions->len; i++) {
+        const QnAction *action = &g_array_index(actions, QnAction, i);
+        rig.stays[action->stay->want->id] = action->stay;
+        rig.is_recalled[action->stay->want->id] = action->kind == QN_ACTION_RECALL;
+    }
+}
 
 static QnWant want(int64_t id, int language)
 {
     return (QnWant){
-        .id = id, .demand = {.selector = {.kind = -1, .backend = -1, .emulated = -1}, .language = language}};
+        .id = id,
+        .units = 1,
+        .demand = {.selector = {.kind = -1, .backend = -1, .emulated = -1}, .language = language}};
 }
 
-/* Applies an event, and gives the one action that follows, or zeros. */
-static QnAction step(QnPlacer *placer, QnEvent event)
+/* The id of the device that the job has been sent to, or NULL. */
+static const char *where(int64_t id)
 {
-    g_autoptr(GArray) actions = g_array_new(FALSE, FALSE, sizeof(QnAction));
-    qn_placer_step(placer, &event, actions);
-    g_assert_cmpuint(actions->len, <=, 1);
-    return actions->len ? g_array_index(actions, QnAction, 0) : (QnAction){0};
+    return rig.stays[id] ? rig.stays[id]->device->id : NULL;
 }
 
-/* The id of the device that the job goes to, or NULL if it waits. */
-static const char *submit(QnPlacer *placer, const QnWant *job)
+static const char *submit(QnWant job)
 {
-    QnAction action = step(placer, (QnEvent){.kind = QN_EVENT_JOB_READY, .want = job});
-    return action.device ? action.device->id : NULL;
+    rig.jobs[job.id] = job;
+    step((QnEvent){.kind = QN_EVENT_JOB_READY, .want = &rig.jobs[job.id]});
+    return where(job.id);
 }
 
-/* The id of the job that the device gets, or 0. */
-static int64_t tell(QnPlacer *placer, QnEventKind kind, const QnDeviceInventory *device)
+static void open_device(const QnDeviceInventory *device)
 {
-    QnAction action = step(placer, (QnEvent){.kind = kind, .device = device});
-    g_assert_true(!action.want || action.device == device);
-    return action.want ? action.want->id : 0;
+    step((QnEvent){.kind = QN_EVENT_DEVICE_OPENED, .device = device});
+}
+
+static void tell(QnEventKind kind, int64_t id)
+{
+    QnStay *stay = rig.stays[id];
+    if (kind == QN_EVENT_STAY_RETURNED)
+        rig.stays[id] = NULL;
+    step((QnEvent){.kind = kind, .stay = stay});
+}
+
+static void finish(int64_t id, int64_t run_ns)
+{
+    rig.now_ns += run_ns;
+    step((QnEvent){.kind = QN_EVENT_STAY_LEFT,
+                   .stay = g_steal_pointer(&rig.stays[id]),
+                   .costs = &(QnCosts){.run_ns = run_ns}});
+}
+
+static void pass_time(int64_t span_ns)
+{
+    int64_t end_ns = rig.now_ns + span_ns;
+    while ((rig.now_ns = MIN(qn_placer_alarm_ns(rig.placer), end_ns)) < end_ns)
+        step((QnEvent){.kind = QN_EVENT_ALARM});
+}
+
+/* Runs an OpenCL job there, so that its time is known. */
+static void teach(const QnDeviceInventory *device, int64_t run_ns)
+{
+    QnWant job = want(0, QN_LANGUAGE_OPENCL);
+    job.demand.selector.id = device->id;
+    g_assert_cmpstr(submit(job), ==, device->id);
+    finish(0, run_ns);
+}
+
+static void put_block(const QnDeviceInventory *device, QnBlockState block)
+{
+    QnBlockState *kept = g_memdup2(&block, sizeof block);
+    g_hash_table_replace(device->blocks, &kept->id, kept);
+    step((QnEvent){.kind = QN_EVENT_BLOCK_CHANGED, .device = device, .block = kept});
+}
+
+static QnWant want_on(int64_t id, QnNeed *block)
+{
+    QnWant job = want(id, QN_LANGUAGE_OPENCL);
+    job.blocks = (QnNeeds){1, block};
+    return job;
 }
 
 static void test_a_device_meets_a_demand_only_in_every_respect(void)
@@ -65,102 +142,239 @@ static void test_a_device_meets_a_demand_only_in_every_respect(void)
     g_assert_true(qn_demand_match(&demands[4], &gpu) == &gpu_target);
 }
 
-static void test_kernels_go_to_a_gpu_first_and_jobs_without_any_to_a_cpu(void)
+static void test_kernels_and_blas_go_to_a_gpu_first_and_other_jobs_to_a_cpu(void)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
-    tell(placer, QN_EVENT_DEVICE_OPENED, &other_cpu);
-    tell(placer, QN_EVENT_DEVICE_OPENED, &gpu);
-    tell(placer, QN_EVENT_DEVICE_OPENED, &cpu);
-    QnWant jobs[] = {want(1, NO_LANGUAGE), want(2, QN_LANGUAGE_OPENCL), want(3, QN_LANGUAGE_OPENCL),
-                     want(4, QN_LANGUAGE_OPENCL)};
-    g_assert_cmpstr(submit(placer, &jobs[0]), ==, cpu.id);
-    g_assert_cmpstr(submit(placer, &jobs[1]), ==, gpu.id);
-    g_assert_cmpstr(submit(placer, &jobs[2]), ==, other_cpu.id);
-    g_assert_null(submit(placer, &jobs[3]));
+    open_device(&other_cpu);
+    open_device(&gpu);
+    open_device(&cpu);
+    QnWant blas = want(3, NO_LANGUAGE);
+    blas.demand.blas_dtypes = 1;
+    g_assert_cmpstr(submit(want(1, NO_LANGUAGE)), ==, cpu.id);
+    g_assert_cmpstr(submit(want(2, QN_LANGUAGE_OPENCL)), ==, gpu.id);
+    g_assert_cmpstr(submit(blas), ==, gpu.id);
+}
+
+static void test_learned_times_overrule_the_kind(void)
+{
+    open_device(&gpu);
+    open_device(&cpu);
+    teach(&gpu, 10 * MS);
+    teach(&cpu, 5 * MS);
+    g_assert_cmpstr(submit(want(1, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+}
+
+static void test_a_slow_device_takes_only_what_it_finishes_before_the_fast_one_would(void)
+{
+    open_device(&gpu);
+    open_device(&cpu);
+    teach(&gpu, 10 * MS);
+    teach(&cpu, 55 * MS);
+    for (int id = 1; id <= 5; id++)
+        g_assert_cmpstr(submit(want(id, QN_LANGUAGE_OPENCL)), ==, id <= 2 ? gpu.id : NULL);
+    g_assert_true(qn_placer_preview(rig.placer, rig.now_ns, &rig.jobs[5]).passes_over_idle);
+    g_assert_cmpstr(submit(want(6, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+}
+
+static void test_a_device_is_tried_again_after_a_spike(void)
+{
+    open_device(&gpu);
+    open_device(&cpu);
+    teach(&gpu, 100 * MS);
+    teach(&cpu, 10 * MS);
+    int n_on_gpu = 0;
+    for (int id = 1; id <= 100; id++) {
+        bool is_on_gpu = submit(want(id, QN_LANGUAGE_OPENCL)) == gpu.id;
+        n_on_gpu += is_on_gpu;
+        finish(id, is_on_gpu ? MS : 10 * MS);
+    }
+    g_assert_cmpint(n_on_gpu, >, 50);
 }
 
 static void test_higher_priority_goes_first_and_then_the_oldest(void)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
     QnWant jobs[] = {want(4, QN_LANGUAGE_C), want(3, QN_LANGUAGE_OPENCL), want(2, QN_LANGUAGE_C),
                      want(1, QN_LANGUAGE_C)};
     jobs[0].priority = 5;
     jobs[3].priority = -5;
     for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
-        g_assert_null(submit(placer, &jobs[i]));
-    g_assert_cmpint(tell(placer, QN_EVENT_DEVICE_OPENED, &cpu), ==, 4);
-    const int64_t then[] = {2, 3, 1, 0};
-    for (size_t i = 0; i < G_N_ELEMENTS(then); i++)
-        g_assert_cmpint(tell(placer, QN_EVENT_JOB_LEFT, &cpu), ==, then[i]);
+        g_assert_null(submit(jobs[i]));
+    open_device(&cpu);
+    const int64_t order[] = {4, 2, 3, 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        g_assert_false(rig.stays[order[i]]->is_staged);
+        finish(order[i], MS);
+    }
+}
+
+static void test_an_urgent_job_takes_the_place_of_a_staged_one(void)
+{
+    open_device(&cpu);
+    submit(want(1, QN_LANGUAGE_C));
+    tell(QN_EVENT_STAY_STARTED, 1);
+    g_assert_cmpstr(submit(want(2, QN_LANGUAGE_C)), ==, cpu.id);
+    QnWant urgent = want(3, QN_LANGUAGE_C);
+    urgent.priority = 1;
+    g_assert_null(submit(urgent));
+    g_assert_true(rig.is_recalled[2]);
+    tell(QN_EVENT_STAY_RETURNED, 2);
+    g_assert_cmpstr(where(3), ==, cpu.id);
+    g_assert_null(where(2));
+}
+
+static void test_a_job_is_not_left_behind_one_that_overruns(void)
+{
+    open_device(&gpu);
+    open_device(&cpu);
+    teach(&gpu, MS);
+    teach(&cpu, 100 * MS);
+    submit(want(1, QN_LANGUAGE_OPENCL));
+    g_assert_cmpstr(submit(want(2, QN_LANGUAGE_OPENCL)), ==, gpu.id);
+    pass_time(90 * MS);
+    g_assert_false(rig.is_recalled[2]);
+    pass_time(100 * MS);
+    g_assert_true(rig.is_recalled[2]);
+    tell(QN_EVENT_STAY_RETURNED, 2);
+    g_assert_cmpstr(where(2), ==, cpu.id);
+    g_assert_cmpint(qn_placer_alarm_ns(rig.placer), ==, INT64_MAX);
+}
+
+static void test_jobs_follow_their_data_until_the_queue_is_worth_a_copy(void)
+{
+    QnNeed block = {.block = 7, .size_bytes = 45 * MS}; /* at a byte a nanosecond */
+    open_device(&cpu);
+    open_device(&other_cpu);
+    teach(&cpu, 10 * MS);
+    put_block(&other_cpu, (QnBlockState){7, block.size_bytes, .loaded = 3});
+    for (int id = 1; id <= 5; id++)
+        g_assert_cmpstr(submit(want_on(id, &block)), ==, id <= 2 ? other_cpu.id : NULL);
+    g_assert_cmpstr(submit(want_on(6, &block)), ==, cpu.id);
+}
+
+static void test_pins_of_other_datasets_count_against_a_device(void)
+{
+    QnNeed own = {.block = 7, .size_bytes = 60};
+    open_device(&gpu);
+    open_device(&cpu);
+    put_block(&gpu, (QnBlockState){7, 60, .loaded = 4, .pinned = 4});
+    QnWant other = want(1, QN_LANGUAGE_OPENCL), user = want_on(2, &own);
+    other.demand.total_bytes = 41;
+    user.demand.total_bytes = 100;
+    g_assert_cmpstr(submit(other), ==, cpu.id);
+    g_assert_cmpstr(submit(user), ==, gpu.id);
 }
 
 static void test_a_job_that_cannot_be_placed_blocks_no_other(void)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
-    QnWant large = want(1, QN_LANGUAGE_OPENCL), small = want(2, QN_LANGUAGE_OPENCL);
-    large.demand.total_bytes = 101;
-    submit(placer, &large);
-    submit(placer, &small);
-    g_assert_cmpint(tell(placer, QN_EVENT_DEVICE_OPENED, &gpu), ==, small.id);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_LEFT, &gpu), ==, 0);
-    g_assert_cmpint(tell(placer, QN_EVENT_DEVICE_OPENED, &cpu), ==, large.id);
+    for (int id = 1; id <= 50; id++) {
+        QnWant large = want(id, QN_LANGUAGE_OPENCL);
+        large.demand.total_bytes = 100 + id;
+        submit(large);
+    }
+    submit(want(51, QN_LANGUAGE_OPENCL));
+    open_device(&cpu);
+    open_device(&gpu);
+    g_assert_cmpstr(where(1), ==, cpu.id);
+    g_assert_cmpstr(where(51), ==, gpu.id);
 }
 
 static void test_neither_a_withdrawn_job_nor_a_closed_device_is_used(void)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
-    QnWant jobs[] = {want(1, NO_LANGUAGE), want(2, NO_LANGUAGE), want(3, NO_LANGUAGE)};
-    tell(placer, QN_EVENT_DEVICE_OPENED, &cpu);
-    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
-        submit(placer, &jobs[i]);
-    step(placer, (QnEvent){.kind = QN_EVENT_JOB_WITHDRAWN, .want = &jobs[1]});
-    g_assert_cmpint(tell(placer, QN_EVENT_DEVICE_CLOSED, &cpu), ==, 0);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_LEFT, &cpu), ==, 0);
-    g_assert_false(qn_placer_preview(placer, &jobs[2], &(QnAction){0}));
-    g_assert_cmpint(tell(placer, QN_EVENT_DEVICE_OPENED, &cpu), ==, 3);
+    open_device(&cpu);
+    for (int id = 1; id <= 4; id++)
+        submit(want(id, NO_LANGUAGE));
+    step((QnEvent){.kind = QN_EVENT_JOB_WITHDRAWN, .want = &rig.jobs[3]});
+    step((QnEvent){.kind = QN_EVENT_DEVICE_CLOSED, .device = &cpu});
+    finish(1, MS);
+    finish(2, MS);
+    g_assert_null(qn_placer_preview(rig.placer, rig.now_ns, &rig.jobs[4]).device);
+    g_assert_null(where(4));
+    open_device(&cpu);
+    g_assert_null(where(3));
+    g_assert_cmpstr(where(4), ==, cpu.id);
 }
 
 static void test_a_job_that_waits_for_a_compiler_leaves_its_device_free(void)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
-    QnWant jobs[] = {want(1, QN_LANGUAGE_C), want(2, QN_LANGUAGE_C), want(3, QN_LANGUAGE_C)};
-    tell(placer, QN_EVENT_DEVICE_OPENED, &cpu);
-    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
-        submit(placer, &jobs[i]);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_PARKED, &cpu), ==, 2);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_UNPARKED, &cpu), ==, 0);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_LEFT, &cpu), ==, 0);
-    g_assert_cmpint(tell(placer, QN_EVENT_JOB_LEFT, &cpu), ==, 3);
+    open_device(&cpu);
+    submit(want(1, QN_LANGUAGE_C));
+    tell(QN_EVENT_STAY_PARKED, 1);
+    submit(want(2, QN_LANGUAGE_C));
+    g_assert_false(rig.stays[2]->is_staged);
 }
 
-static void test_a_preview_names_a_busy_device_and_takes_none(void)
+/* The device that a CUDA job would go to on an idle cluster, or NULL. */
+static const char *place_cuda(QnSelector selector)
 {
-    g_autoptr(QnPlacer) placer = qn_placer_new();
-    QnWant job = want(1, QN_LANGUAGE_C);
-    QnAction action;
-    tell(placer, QN_EVENT_DEVICE_OPENED, &cpu);
-    g_assert_true(qn_placer_preview(placer, &job, &action));
-    g_assert_cmpstr(submit(placer, &job), ==, cpu.id);
-    g_assert_true(qn_placer_preview(placer, &job, &action));
-    g_assert_true(action.device == &cpu && action.target == &cpu_targets[0]);
+    QnWant job = want(1, QN_LANGUAGE_CUDA);
+    job.demand.selector = selector;
+    QnPreview preview = qn_placer_preview(rig.placer, 0, &job);
+    return preview.device ? preview.device->id : NULL;
 }
+
+static void test_cuda_is_emulated_only_where_the_selector_allows_no_nvidia_gpu(void)
+{
+    const QnSelector any = {-1, -1, -1, NULL, NULL, NULL};
+    open_device(&cpu);
+    open_device(&other_cpu);
+    g_assert_cmpstr(place_cuda(any), ==, cpu.id);
+    g_assert_null(place_cuda((QnSelector){-1, -1, .emulated = false}));
+    rig.has_gpu = true;
+    g_assert_null(place_cuda(any));
+    g_assert_null(place_cuda((QnSelector){-1, -1, -1, .node = "a"}));
+    g_assert_cmpstr(place_cuda((QnSelector){-1, -1, -1, .node = "b"}), ==, other_cpu.id);
+    g_assert_cmpstr(place_cuda((QnSelector){-1, -1, -1, .id = cpu.id}), ==, cpu.id);
+    g_assert_cmpstr(place_cuda((QnSelector){-1, -1, -1, .name = "plain"}), ==, cpu.id);
+    g_assert_cmpstr(place_cuda((QnSelector){QN_KIND_CPU, -1, .emulated = -1}), ==, cpu.id);
+    g_assert_cmpstr(place_cuda((QnSelector){-1, QN_BACKEND_HOST, .emulated = -1}), ==, cpu.id);
+    open_device(&gpu);
+    g_assert_cmpstr(place_cuda(any), ==, gpu.id);
+    g_assert_cmpstr(place_cuda((QnSelector){-1, -1, .emulated = true}), ==, cpu.id);
+}
+
+static void test_cuda_waits_to_hear_what_a_starting_node_has(void)
+{
+    rig.unknown_node = "c";
+    submit(want(1, QN_LANGUAGE_CUDA));
+    open_device(&cpu);
+    pass_time(5000 * MS);
+    g_assert_null(where(1));
+    rig.unknown_node = NULL;
+    pass_time(2000 * MS);
+    g_assert_cmpstr(where(1), ==, cpu.id);
+}
+
+static void run_case(const void *test)
+{
+    g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(GHashTable) other_blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(QnPlacer) placer = qn_placer_new(may_emulate, NULL);
+    cpu.blocks = gpu.blocks = blocks;
+    other_cpu.blocks = other_blocks;
+    rig = (__typeof__(rig)){.placer = placer};
+    (*(const GTestFunc *)test)();
+}
+
+#define ADD(name)                                                                                            \
+    static const GTestFunc name = test_##name;                                                               \
+    g_test_add_data_func("/placer/" #name, &name, run_case)
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/placer/a_device_meets_a_demand_only_in_every_respect",
-                    test_a_device_meets_a_demand_only_in_every_respect);
-    g_test_add_func("/placer/kernels_go_to_a_gpu_first_and_jobs_without_any_to_a_cpu",
-                    test_kernels_go_to_a_gpu_first_and_jobs_without_any_to_a_cpu);
-    g_test_add_func("/placer/higher_priority_goes_first_and_then_the_oldest",
-                    test_higher_priority_goes_first_and_then_the_oldest);
-    g_test_add_func("/placer/a_job_that_cannot_be_placed_blocks_no_other",
-                    test_a_job_that_cannot_be_placed_blocks_no_other);
-    g_test_add_func("/placer/neither_a_withdrawn_job_nor_a_closed_device_is_used",
-                    test_neither_a_withdrawn_job_nor_a_closed_device_is_used);
-    g_test_add_func("/placer/a_job_that_waits_for_a_compiler_leaves_its_device_free",
-                    test_a_job_that_waits_for_a_compiler_leaves_its_device_free);
-    g_test_add_func("/placer/a_preview_names_a_busy_device_and_takes_none",
-                    test_a_preview_names_a_busy_device_and_takes_none);
+    ADD(a_device_meets_a_demand_only_in_every_respect);
+    ADD(kernels_and_blas_go_to_a_gpu_first_and_other_jobs_to_a_cpu);
+    ADD(learned_times_overrule_the_kind);
+    ADD(a_slow_device_takes_only_what_it_finishes_before_the_fast_one_would);
+    ADD(a_device_is_tried_again_after_a_spike);
+    ADD(higher_priority_goes_first_and_then_the_oldest);
+    ADD(an_urgent_job_takes_the_place_of_a_staged_one);
+    ADD(a_job_is_not_left_behind_one_that_overruns);
+    ADD(jobs_follow_their_data_until_the_queue_is_worth_a_copy);
+    ADD(pins_of_other_datasets_count_against_a_device);
+    ADD(a_job_that_cannot_be_placed_blocks_no_other);
+    ADD(neither_a_withdrawn_job_nor_a_closed_device_is_used);
+    ADD(a_job_that_waits_for_a_compiler_leaves_its_device_free);
+    ADD(cuda_is_emulated_only_where_the_selector_allows_no_nvidia_gpu);
+    ADD(cuda_waits_to_hear_what_a_starting_node_has);
     return g_test_run();
 }

@@ -1,0 +1,144 @@
+#include "scheduler/history.h"
+
+enum {
+    N_SAMPLES = 3,
+    GENERATION_SIZE = 16384,
+    N_COMPILED = 65536,
+    OVERHEAD_NS = 100 * 1000, /* of any job, in messages */
+    GUESSED_RUN_NS = 10 * 1000 * 1000,
+    GUESSED_COMPILE_NS = 200 * 1000 * 1000,
+};
+
+/* Of a work on one model, or on all of them. */
+typedef struct {
+    uint64_t key;
+    double ns_per_unit[N_SAMPLES]; /* the latest; over all models, divided by their handicaps */
+    uint64_t n_samples;
+    int64_t compile_ns;
+    int64_t spent_ns; /* on the work by all models: until now, or until this one was last given it */
+    const QnDeviceInventory *last_device;
+} Entry;
+
+struct QnHistory {
+    GHashTable *young, *old;
+    uint64_t compiled[N_COMPILED]; /* each key has one place, which a later one may take */
+};
+
+static GHashTable *generation_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+QnHistory *qn_history_new(void)
+{
+    QnHistory *history = g_new0(QnHistory, 1);
+    history->young = generation_new();
+    history->old = generation_new();
+    return history;
+}
+
+void qn_history_free(QnHistory *history)
+{
+    g_hash_table_unref(history->young);
+    g_hash_table_unref(history->old);
+    g_free(history);
+}
+
+static const Entry *peek(const QnHistory *history, uint64_t key)
+{
+    static const Entry blank;
+    const Entry *entry = g_hash_table_lookup(history->young, &key);
+    entry = entry ? entry : g_hash_table_lookup(history->old, &key);
+    return entry ? entry : &blank;
+}
+
+/* The entry stays valid over the next call too. */
+static Entry *touch(QnHistory *history, uint64_t key)
+{
+    Entry *entry = g_hash_table_lookup(history->young, &key);
+    if (entry)
+        return entry;
+    entry = g_memdup2(peek(history, key), sizeof *entry);
+    entry->key = key;
+    if (g_hash_table_size(history->young) == GENERATION_SIZE) {
+        g_hash_table_unref(history->old);
+        history->old = history->young;
+        history->young = generation_new();
+    }
+    g_hash_table_add(history->young, entry);
+    return entry;
+}
+
+/* How much slower than the best a kind of device is taken to be until it has been tried. Arithmetic goes to
+ * accelerators; a job without any is best done where its arrays are. */
+static double handicap(const QnWant *want, QnDeviceKind kind)
+{
+    static const double computing[QN_N_KINDS] = {
+        [QN_KIND_GPU] = 1, [QN_KIND_COPROCESSOR] = 4, [QN_KIND_CPU] = 16};
+    return want->demand.language >= 0 || want->demand.blas_dtypes ? computing[kind] : 16 / computing[kind];
+}
+
+/* Of two samples the lower, so that one spike never counts. */
+static double median(const Entry *entry)
+{
+    const double *x = entry->ns_per_unit;
+    return entry->n_samples == 1   ? x[0]
+           : entry->n_samples == 2 ? MIN(x[0], x[1])
+                                   : MAX(MIN(x[0], x[1]), MIN(MAX(x[0], x[1]), x[2]));
+}
+
+QnEstimate qn_history_estimate(QnHistory *history, const QnWant *want, QnModel model)
+{
+    /* The surer an estimate, the smaller the share of the work's time that is risked on checking it. */
+    static const int64_t trial_shares[N_SAMPLES + 1] = {4, 4, 16, 64};
+    const Entry *all = peek(history, want->work), *own = peek(history, qn_mix(want->work, model.key));
+    double run_ns = own->n_samples   ? median(own) * (double)want->units
+                    : all->n_samples ? median(all) * (double)want->units * handicap(want, model.kind)
+                                     : GUESSED_RUN_NS * handicap(want, model.kind);
+    return (QnEstimate){
+        .run_ns = (int64_t)MIN(run_ns, 1e15),
+        .compile_ns = own->compile_ns ? own->compile_ns : GUESSED_COMPILE_NS,
+        .trial_ns = (all->spent_ns - own->spent_ns) / trial_shares[MIN(own->n_samples, N_SAMPLES)],
+        .last_device = own->last_device,
+    };
+}
+
+static uint64_t compiled_key(const QnWant *want, QnModel model, const char *host)
+{
+    return qn_mix(qn_mix(want->program, model.key), g_str_hash(host));
+}
+
+bool qn_history_has_compiled(const QnHistory *history, const QnWant *want, QnModel model, const char *host)
+{
+    uint64_t key = compiled_key(want, model, host);
+    return !want->program || history->compiled[key % N_COMPILED] == key;
+}
+
+void qn_history_note_sent(QnHistory *history, const QnWant *want, QnModel model,
+                          const QnDeviceInventory *device)
+{
+    Entry *own = touch(history, qn_mix(want->work, model.key));
+    own->spent_ns = peek(history, want->work)->spent_ns;
+    own->last_device = device;
+}
+
+static void add_sample(Entry *entry, double ns_per_unit)
+{
+    entry->ns_per_unit[entry->n_samples++ % N_SAMPLES] = ns_per_unit;
+}
+
+void qn_history_learn(QnHistory *history, const QnWant *want, QnModel model, const char *host,
+                      const QnCosts *costs)
+{
+    Entry *all = touch(history, want->work), *own = touch(history, qn_mix(want->work, model.key));
+    int64_t run_ns = OVERHEAD_NS + costs->run_ns + costs->stage_out_ns;
+    add_sample(own, (double)run_ns / (double)want->units);
+    add_sample(all, (double)run_ns / (double)want->units / handicap(want, model.kind));
+    all->spent_ns += run_ns;
+    own->spent_ns += run_ns;
+    if (!qn_history_has_compiled(history, want, model, host)) {
+        uint64_t key = compiled_key(want, model, host);
+        history->compiled[key % N_COMPILED] = key;
+        own->compile_ns = MAX(costs->compile_ns, 1);
+    }
+}
