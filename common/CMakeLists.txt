@@ -5,7 +5,7 @@ add_library(quern-common SHARED
   arena.c error.c folder.c service.c suggest.c
   array/array.c array/array_json.c array/blob.c array/checksum.c array/dtype.c
   array/guarded.c array/huge.c array/npy.c array/number.c array/random.c
-  backend/artifact.c backend/backend.c
+  backend/artifact.c backend/backend.c backend/grid.c
   blas/call.c blas/library.c blas/routine.c
   job/expr_eval.c job/expr_parse.c job/foresee.c job/job.c job/job_code.c job/parse.c job/parse_buffer.c
   job/parse_field.c job/parse_json.c job/parse_kernel.c job/parse_names.c job/parse_option.c

@@ -10,5 +10,5 @@ set_target_properties(quern-nvcc PROPERTIES C_VISIBILITY_PRESET hidden)
 target_compile_definitions(quern-nvcc PRIVATE QN_BUILT_WITH_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 target_link_libraries(quern-nvcc PUBLIC quern-toolchain PRIVATE stdc++)
 
-quern_backend(cuda device.c future.c kernel.c memory.c module.c queue.c shape.c status.c table.c)
+quern_backend(cuda device.c future.c kernel.c memory.c module.c queue.c status.c table.c)
 target_link_libraries(backend-cuda PRIVATE quern-nvcc CUDA::cuda_driver)

@@ -45,10 +45,8 @@ static bool describe(uint32_t index, QnArena *arena, QnDevice *device, GError **
         .max_work_group_size = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         .local_memory_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
     };
-    for (int dim = 0; dim < 3; dim++) {
+    for (int dim = 0; dim < 3; dim++)
         device->info.max_work_item_sizes[dim] = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dim);
-        device->max_grid_sizes[dim] = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + dim);
-    }
     return true;
 }
 

@@ -9,7 +9,6 @@ struct QnDevice {
     CUdevice handle;
     QnDeviceInfo info; /* without its toolchain and languages */
     const char *architecture;
-    uint64_t max_grid_sizes[3];
 
     /* The only one, so that zeroing a freed block is ordered with every queue's commands. NULL until the
      * device is entered. */

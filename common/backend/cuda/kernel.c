@@ -2,7 +2,6 @@
 
 #include "future.h"
 #include "memory.h"
-#include "shape.h"
 
 static uint64_t attribute(CUfunction function, CUfunction_attribute which)
 {
@@ -22,8 +21,9 @@ QnKernel *qn_cu_kernel_new(QnDevice *device, CUmodule module, const char *linkag
         .device = device,
         .signature = signature,
         .function = function,
-        .max_threads = attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        .static_shared_bytes = attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .rules.name = signature->name,
+        .rules.max_threads = attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .rules.static_shared_bytes = attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
         .allowed_shared_bytes = attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
         .values = g_new0(void *, signature->n_parameters),
         .addresses = g_new0(CUdeviceptr, signature->n_parameters),
@@ -80,9 +80,9 @@ static bool allow_shared(QnKernel *kernel, unsigned size_bytes, GError **error)
     return true;
 }
 
-static bool start(const QnKernel *kernel, const QnCuShape *shape, GError **error)
+static bool start(const QnKernel *kernel, const QnGrid *shape, GError **error)
 {
-    const unsigned *grid = shape->grid, *block = shape->block;
+    const unsigned *grid = shape->blocks, *block = shape->threads;
     CUstream stream = kernel->device->stream;
     CUresult status =
         kernel->may_sync_grid
@@ -107,8 +107,9 @@ static bool start(const QnKernel *kernel, const QnCuShape *shape, GError **error
 
 bool qn_cu_kernel_launch(QnKernel *kernel, const QnLaunch *launch, QnFuture *future, GError **error)
 {
-    QnCuShape shape;
-    return qn_cu_shape_of(kernel, launch, &shape, error) && allow_shared(kernel, shape.shared_bytes, error) &&
+    QnGrid shape;
+    return qn_grid_of(&kernel->device->info, &kernel->rules, launch, &shape, error) &&
+           allow_shared(kernel, shape.shared_bytes, error) &&
            set_arguments(kernel, launch->arguments, error) &&
            qn_cu_future_start(kernel->device, future, error) &&
            qn_cu_future_stop(future, start(kernel, &shape, error), error);

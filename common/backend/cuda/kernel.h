@@ -1,6 +1,7 @@
 /* A kernel of a loaded module, and launching it. */
 #pragma once
 
+#include "backend/grid.h"
 #include "device.h"
 
 struct QnKernel {
@@ -8,17 +9,13 @@ struct QnKernel {
     const QnSignature *signature;
     CUfunction function;
     bool may_sync_grid;
-    uint64_t max_threads; /* in a block, as its registers and __launch_bounds__ allow */
-    uint64_t static_shared_bytes;
+    QnGridRules rules;
     uint64_t allowed_shared_bytes; /* dynamic; the driver must be asked for more */
 
     /* For each parameter. */
     void **values;
     CUdeviceptr *addresses;
     QnMemory **structs; /* where a struct that it points to is put, once there has been one */
-
-    /* The block last chosen for a launch without one, which takes longer than a launch does. */
-    uint64_t chosen_for[3], chosen_block[3];
 };
 
 QnKernel *qn_cu_kernel_new(QnDevice *device, CUmodule module, const char *linkage,
