@@ -120,6 +120,15 @@ static bool pad_empty_sum(QnBlasCall *call)
     return true;
 }
 
+/* The elements of a result are all distinct, so it is enough to count them. */
+static bool overwrites_buffer(const QnBlasCall *call, const QnArray *array)
+{
+    const QnOperand *result = &call->operands[call->n_operands - 1];
+    return qn_blas_call_result_form(call) == QN_FORM_MATRIX && !qn_blas_call_reads_result(call) &&
+           (uint64_t)(call->sizes[QN_BLAS_BATCH] * result->lines * result->width) ==
+               qn_shape_count(&array->shape);
+}
+
 bool qn_blas_run(QnRun *run, const QnStep *step, GError **error)
 {
     const QnWorker *worker = run->worker;
@@ -133,6 +142,9 @@ bool qn_blas_run(QnRun *run, const QnStep *step, GError **error)
         (library->is_lazy && !rehearse(run, &call, error)))
         return false;
 
+    uint16_t result = step->blas.buffers[call.n_operands - 1];
+    if (overwrites_buffer(&call, run->scope.arrays[result]))
+        qn_buffers_note_overwrite(run->buffers, result);
     for (uint32_t i = n_zeros; i < call.n_operands; i++) {
         QnMemory *memory;
         if (!qn_buffers_on_device(run->buffers, step->blas.buffers[i], &memory, error))

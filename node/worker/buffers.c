@@ -12,6 +12,7 @@ typedef struct {
     const QnBuffer *declared;
     uint64_t size_bytes;
     bool is_result;
+    bool needs_no_fill; /* its first use writes all of it */
     void *host;
     QnBlob *blob; /* shared memory of the job's own, which `host` maps if it is set */
     QnMemory *memory;
@@ -107,6 +108,8 @@ static bool make_on_host(QnBuffers *buffers, Contents *contents, GError **error)
     if (declared->source == QN_SOURCE_BLOCK && is_large && !contents->is_result)
         return (contents->host = qn_pages_map(pages, array->bytes.blob, size_bytes, QN_MAP_COPY, error));
 
+    if (contents->needs_no_fill && is_large && !contents->is_result)
+        return (contents->host = qn_pages_untouched(pages, size_bytes, error));
     if (contents->is_result && is_large && !(contents->blob = qn_blob_new_shared(size_bytes, error)))
         return false;
     contents->host = contents->blob ? qn_pages_map(pages, contents->blob, size_bytes, QN_MAP_SHARED, error)
@@ -127,6 +130,8 @@ static bool make_on_device(QnBuffers *buffers, Contents *contents, QnMemory *blo
     uint64_t size_bytes = contents->size_bytes;
     if (!(contents->memory = backend->memory_new(worker->device, size_bytes, error)))
         return false;
+    if (contents->needs_no_fill)
+        return true;
     QnPlace start = {contents->memory, 0};
     QnBytes pattern = {declared->fill, qn_dtypes[declared->array.dtype].size_bytes};
     if (block || declared->source == QN_SOURCE_FILL)
@@ -177,6 +182,11 @@ bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, 
     }
     *memory = contents->memory;
     return true;
+}
+
+void qn_buffers_note_overwrite(QnBuffers *buffers, uint16_t slot)
+{
+    buffers->slots[slot].needs_no_fill = buffers->slots[slot].declared->source == QN_SOURCE_FILL;
 }
 
 void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second)

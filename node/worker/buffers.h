@@ -13,6 +13,8 @@ void qn_buffers_release(QnBuffers *buffers);
 
 /* The buffer's device memory, which is NULL if it is empty. */
 bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, GError **error);
+/* Says that the step at hand writes all of the buffer and reads none, so that a fill may be left out. */
+void qn_buffers_note_overwrite(QnBuffers *buffers, uint16_t slot);
 void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second);
 
 /* Reads bytes as they are after the steps so far. */

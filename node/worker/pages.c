@@ -35,17 +35,23 @@ static void *take_from_slab(QnPages *pages, size_t size_bytes)
     return memory;
 }
 
-void *qn_pages_zeros(QnPages *pages, uint64_t size_bytes, GError **error)
+void *qn_pages_untouched(QnPages *pages, uint64_t size_bytes, GError **error)
 {
-    if (size_bytes <= QN_INLINE_BYTES && pages->slab_used_bytes + size_bytes <= SLAB_BYTES)
-        return take_from_slab(pages, size_bytes);
     QnGuarded guarded;
     if (!qn_guarded_new(&guarded, size_bytes, error))
         return NULL;
     g_array_append_val(pages->apart, guarded);
+    return guarded.memory;
+}
+
+void *qn_pages_zeros(QnPages *pages, uint64_t size_bytes, GError **error)
+{
+    if (size_bytes <= QN_INLINE_BYTES && pages->slab_used_bytes + size_bytes <= SLAB_BYTES)
+        return take_from_slab(pages, size_bytes);
+    void *memory = qn_pages_untouched(pages, size_bytes, error);
     /* Pages are faulted in here, so that doing so counts as staging and not as a kernel's time. */
-    if (madvise(guarded.memory, size_bytes, MADV_POPULATE_WRITE) == 0 || errno != ENOMEM)
-        return guarded.memory;
+    if (!memory || madvise(memory, size_bytes, MADV_POPULATE_WRITE) == 0 || errno != ENOMEM)
+        return memory;
     qn_fail_errno(error, "cannot get %" G_GUINT64_FORMAT " bytes of the node's memory", size_bytes);
     return NULL;
 }

@@ -5,8 +5,7 @@
 enum {
     GRAIN_BYTES = 512, /* the driver's own, so that zeroing a block covers its padding */
     MAX_SPARE_BLOCKS = 64,
-    MAX_SPARE_BLOCK_BYTES = 64 << 20,
-    MAX_SPARE_BYTES = 256 << 20,
+    SPARE_SHARE = 64, /* spare blocks take one part in so many of the GPU's memory, at most */
 };
 
 static CUresult zero(const QnMemory *memory)
@@ -84,13 +83,14 @@ QnMemory *qn_cu_memory_view(QnDevice *device, void *host G_GNUC_UNUSED, uint64_t
 void qn_cu_memory_free(QnMemory *memory)
 {
     QnDevice *device = memory->device;
-    if (zero(memory) != CUDA_SUCCESS || memory->size_bytes > MAX_SPARE_BLOCK_BYTES) {
+    uint64_t max_spare_bytes = device->info.memory_bytes / SPARE_SHARE;
+    if (zero(memory) != CUDA_SUCCESS || memory->size_bytes > max_spare_bytes) {
         give_back(memory);
         return;
     }
     g_queue_push_head(&device->spare_blocks, memory);
     device->spare_bytes += memory->size_bytes;
-    qn_cu_memory_trim(device, MAX_SPARE_BYTES);
+    qn_cu_memory_trim(device, max_spare_bytes);
 }
 
 bool qn_cu_memory_address(QnMemory *memory, uint64_t *address, GError **error G_GNUC_UNUSED)
