@@ -9,6 +9,8 @@ typedef enum {
     QN_OP_VARIABLE,
     QN_OP_LEN,
     QN_OP_DIM,
+    QN_OP_REAL,
+    QN_OP_IMAG,
     QN_OP_ELEMENT,
     QN_OP_CHOOSE,
     QN_OP_LOGICAL_AND,
@@ -80,7 +82,8 @@ typedef struct {
     QnVariable *variables;
     /* By buffer slot, for dtype and shape. An entry is NULL while that is not known. */
     const QnArray **arrays;
-    /* Reads one element, whose index is in range. NULL where elements are not known. */
+    /* Reads one element, whose index is in range; a complex buffer counts as twice as many real ones. NULL
+     * where elements are not known. */
     bool (*read_element)(void *context, uint16_t slot, uint64_t index, QnNumber *value, GError **error);
     void *context;
 } QnScope;

@@ -144,12 +144,16 @@ static bool ask_buffer(const QnExprNode *node, QnNumber operand, const QnScope *
         *value = qn_number_from_integer(array->shape.dims[index]);
         return true;
     }
-    if (qn_dtypes[array->dtype].class == QN_CLASS_COMPLEX)
-        return qn_fail(error, QN_BAD_ARGUMENT, "an expression cannot read an element of a complex buffer");
+    bool is_complex = qn_dtypes[array->dtype].class == QN_CLASS_COMPLEX;
+    if (is_complex == (node->op == QN_OP_ELEMENT))
+        return qn_fail(
+            error, QN_BAD_ARGUMENT,
+            "real(b, i) and imag(b, i) read an element of a complex buffer, and b[i] of any other");
     if (!to_index(operand, qn_shape_count(&array->shape), "element", &index, error))
         return false;
     if (!scope->read_element)
         return qn_fail(error, QN_UNAVAILABLE, "only steps can read a buffer's elements");
+    index = is_complex ? 2 * index + (node->op == QN_OP_IMAG) : index;
     return scope->read_element(scope->context, node->slot, index, value, error);
 }
 
@@ -171,6 +175,8 @@ static bool eval(const QnExprNode *nodes, uint32_t at, const QnScope *scope, QnN
                        scope->variables[node->slot].name);
     case QN_OP_LEN:
     case QN_OP_DIM:
+    case QN_OP_REAL:
+    case QN_OP_IMAG:
     case QN_OP_ELEMENT:
         return ask_buffer(node, a, scope, value, error);
     case QN_OP_CHOOSE:

@@ -38,6 +38,7 @@ static const Function functions[] = {
     {"pow", QN_OP_POW, false, 2},   {"log2", QN_OP_LOG2, false, 1},
     {"len", QN_OP_LEN, true, 0},    {"ceil_div", QN_OP_CEIL_DIV, false, 2},
     {"dim", QN_OP_DIM, true, 1},    {"round_up", QN_OP_ROUND_UP, false, 2},
+    {"real", QN_OP_REAL, true, 1},  {"imag", QN_OP_IMAG, true, 1},
 };
 
 /* Each parse_ function leaves the root of what it read as the last of `nodes`. */

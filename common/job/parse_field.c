@@ -93,7 +93,7 @@ bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError *
         if (!qn_expr_parse(json_string_value(value), parser->names, parser->arena, expr, error))
             return false;
         for (const QnExprNode *node = expr->nodes; node < expr->nodes + expr->n_nodes; node++)
-            if (node->op == QN_OP_ELEMENT)
+            if (node->op >= QN_OP_REAL && node->op <= QN_OP_ELEMENT)
                 parser->job->buffers[node->slot].is_used = true;
         return true;
     }

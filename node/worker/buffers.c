@@ -27,7 +27,7 @@ struct QnBuffers {
 static bool read_element(void *context, uint16_t slot, uint64_t index, QnNumber *value, GError **error)
 {
     QnBuffers *buffers = context;
-    QnDtype dtype = buffers->slots[slot].declared->array.dtype;
+    QnDtype dtype = qn_dtypes[buffers->slots[slot].declared->array.dtype].real;
     uint8_t element[QN_MAX_ELEMENT_BYTES];
     size_t size = qn_dtypes[dtype].size_bytes;
     if (!qn_buffers_read(buffers, slot, index * size, element, size, error))

@@ -182,6 +182,22 @@ def test_parts_of_one_buffer_may_be_read_and_written_if_they_are_apart(gateway, 
     np.testing.assert_allclose((np.tril(factors, -1) + np.eye(n)) @ np.triu(factors), a, rtol=0, atol=1e-13)
 
 
+def test_complex_result_may_be_the_next_factor(gateway):
+    x = np.array([1 + 2j, 3 - 1j])
+    job = {
+        "device": HOST,
+        "buffers": {"x": buffer_of(x), "s": zeros("complex128", 2)},
+        "steps": [
+            {"blas": "dotu", "args": {"X": "x", "Y": "x", "Scalar": "s", "scalar_offset": 1}},
+            {"blas": "scal", "args": {"X": "x", "alpha": ["real(s, 1)", "-imag(s, 1)"]}},
+        ],
+        "outputs": ["x"],
+    }
+    np.testing.assert_array_equal(gateway.output(gateway.run(job), "x"), np.conj(x @ x) * x)
+    job["steps"][1]["args"]["alpha"] = "s[1]"
+    assert_refused(gateway.post(job), "/steps/1/args/alpha", "real(b, i)")
+
+
 def test_complex_factor_may_read_elements(gateway):
     job = {
         "device": HOST,
