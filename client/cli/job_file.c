@@ -49,6 +49,10 @@ static bool set_param(QnJobFile *job, const char *name, const char *value, GErro
     if (!expression)
         return qn_fail(error, QN_BAD_REQUEST, "the value for the param \"%s\" is not UTF-8", name);
     g_autofree char *quoted = json_dumps(expression, JSON_ENCODE_ANY);
+    if (!json_is_object(json_object_get(job->json, "params"))) {
+        json_object_set_new(job->json, "params", json_object());
+        qn_splice(job->text, (const char *[]){"params", NULL}, "{}");
+    }
     qn_splice(job->text, (const char *[]){"params", name, NULL}, json_is_number(literal) ? value : quoted);
     return true;
 }
@@ -84,7 +88,9 @@ static bool apply_each(QnJobFile *job, const Override *override, char **assignme
         g_auto(GStrv) sides = g_strsplit(*assignments, "=", 2);
         if (g_strv_length(sides) != 2 || !*sides[1])
             return qn_fail(error, QN_BAD_REQUEST, "expected %s, not \"%s\"", override->usage, *assignments);
-        if (!json_object_get(section, sides[0]))
+        /* A call's names are its function's, which the service knows. */
+        if (!json_object_get(section, sides[0]) &&
+            !(json_object_get(job->json, "function") && g_utf8_validate(sides[0], -1, NULL)))
             return fail_as_unknown(override, section, sides[0], error);
         if (!override->apply(job, sides[0], sides[1], error))
             return false;
@@ -92,15 +98,15 @@ static bool apply_each(QnJobFile *job, const Override *override, char **assignme
     return true;
 }
 
-QnJobFile *qn_job_file_load(const QnArguments *arguments, GError **error)
+QnJobFile *qn_job_file_load(const char *path, const QnArguments *arguments, GError **error)
 {
     static const Override param = {"-p NAME=VALUE", "params", "param", set_param};
     static const Override input = {"-i BUFFER=FILE", "buffers", "buffer", set_input};
     g_autoptr(QnJobFile) job = g_new0(QnJobFile, 1);
     job->text = g_string_new(NULL);
     job->parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autofree char *folder = g_path_get_dirname(arguments->operand);
-    if (!parse(job, arguments->operand, error) || !apply_each(job, &param, arguments->params, error) ||
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!parse(job, path, error) || !apply_each(job, &param, arguments->params, error) ||
         !apply_each(job, &input, arguments->inputs, error) ||
         !qn_sources_gather(job->json, folder, arguments->files, job->parts, error))
         return NULL;

@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *parts; /* from the name of a multipart part to the path of its file */
 } QnJobFile;
 
-/* Reads the file that the operand names, and applies --param, --input and --file. */
-QnJobFile *qn_job_file_load(const QnArguments *arguments, GError **error);
+/* Reads the file, and applies --param, --input and --file. */
+QnJobFile *qn_job_file_load(const char *path, const QnArguments *arguments, GError **error);
 void qn_job_file_free(QnJobFile *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJobFile, qn_job_file_free)

@@ -1,6 +1,7 @@
 /* quern, the command-line client. */
 #include "commands/cluster.h"
 #include "commands/data.h"
+#include "commands/function.h"
 #include "commands/jobs.h"
 #include "commands/run.h"
 #include "interrupt.h"
@@ -35,6 +36,11 @@ static const struct Command {
      qn_command_data_get},
     {{"data ls", NULL, 0, "List the datasets", "--json"}, qn_command_data_ls},
     {{"data rm", "NAME", 0, "Remove a dataset", "genome"}, qn_command_data_rm},
+    {{"function put", "NAME JOB.json", QN_TAKES_JOB, "Store a job, to be called by name",
+      "smooth smooth.json"},
+     qn_command_function_put},
+    {{"function ls", NULL, 0, "List the functions", "--json"}, qn_command_function_ls},
+    {{"function rm", "NAME", 0, "Remove a function", "smooth"}, qn_command_function_rm},
 };
 
 static void print_usage(FILE *stream)

@@ -172,11 +172,14 @@ QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error
     return qn_service_ask(service, route, error);
 }
 
-bool qn_service_delete(QnService *service, const char *route, GError **error)
+QnDocument *qn_service_delete(QnService *service, const char *route, GError **error)
 {
+    g_autoptr(QnDocument) deleted = qn_service_ask(service, route, error);
+    if (!deleted)
+        return NULL;
     g_autoptr(GString) body = g_string_new(NULL);
     curl_easy_setopt(service->curl, CURLOPT_CUSTOMREQUEST, "DELETE");
-    return perform(service, route, collect, body, error);
+    return perform(service, route, collect, body, error) ? g_steal_pointer(&deleted) : NULL;
 }
 
 static size_t read_file(char *to, size_t one G_GNUC_UNUSED, size_t size_bytes, void *file)
@@ -212,7 +215,8 @@ static curl_mimepart *add_part(curl_mime *form, const char *name)
     return part;
 }
 
-QnDocument *qn_service_submit(QnService *service, const char *job, GHashTable *parts, GError **error)
+QnDocument *qn_service_send_job(QnService *service, const char *method, const char *route, const char *job,
+                                GHashTable *parts, GError **error)
 {
     curl_mime *form = curl_mime_init(service->curl);
     curl_mime_data(add_part(form, "job"), job, CURL_ZERO_TERMINATED);
@@ -221,8 +225,9 @@ QnDocument *qn_service_submit(QnService *service, const char *job, GHashTable *p
     for (void *name, *path; g_hash_table_iter_next(&each, &name, &path);)
         curl_mime_filedata(add_part(form, name), path);
     curl_easy_setopt(service->curl, CURLOPT_MIMEPOST, form);
+    curl_easy_setopt(service->curl, CURLOPT_CUSTOMREQUEST, method);
     allow_interrupt(service->curl);
-    QnDocument *accepted = qn_service_ask(service, "/jobs", error);
+    QnDocument *accepted = qn_service_ask(service, route, error);
     curl_mime_free(form);
     return accepted;
 }

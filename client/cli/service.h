@@ -20,13 +20,15 @@ void qn_route_add_query(GString *route, const char *key, const char *value);
 /* GET. */
 QnDocument *qn_service_ask(QnService *service, const char *route, GError **error);
 QnDocument *qn_service_cancel(QnService *service, const char *id, GError **error);
-bool qn_service_delete(QnService *service, const char *route, GError **error);
+/* Gives what was there. */
+QnDocument *qn_service_delete(QnService *service, const char *route, GError **error);
 /* Streams the file, or standard input for "-", as the body. */
 QnDocument *qn_service_put_file(QnService *service, const char *route, const char *path, GError **error);
 
 /* `parts` maps the name of each further part to the file that it is streamed from. An interrupt stops
  * the upload; once all is sent the answer is awaited, so that the caller learns which job to cancel. */
-QnDocument *qn_service_submit(QnService *service, const char *job, GHashTable *parts, GError **error);
+QnDocument *qn_service_send_job(QnService *service, const char *method, const char *route, const char *job,
+                                GHashTable *parts, GError **error);
 
 typedef bool (*QnSink)(const char *bytes, size_t size_bytes, void *context, GError **error);
 

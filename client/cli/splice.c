@@ -23,11 +23,25 @@ static json_t *read_value(const GString *text, size_t *at)
     return value;
 }
 
-static Member find_member(const GString *text, size_t object, const char *wanted)
+static void add_member(GString *text, size_t brace, const char *key)
+{
+    json_auto_t *name = json_string_nocheck(key);
+    g_autofree char *quoted = json_dumps(name, JSON_ENCODE_ANY);
+    g_autofree char *member =
+        g_strconcat(quoted, ":null", text->str[skip_space(text, brace + 1)] == '}' ? "" : ",", NULL);
+    g_string_insert(text, (gssize)brace + 1, member);
+}
+
+/* Puts it first, as null, if it is missing. */
+static Member find_member(GString *text, size_t object, const char *wanted)
 {
     /* Each round starts at the brace or the comma before a member. */
     for (size_t at = skip_space(text, object);; at = skip_space(text, at)) {
         Member member = {.key = skip_space(text, at + 1)};
+        if (text->str[at] == '}' || text->str[member.key] == '}') {
+            add_member(text, skip_space(text, object), wanted);
+            return find_member(text, object, wanted);
+        }
         at = member.key;
         json_auto_t *key = read_value(text, &at);
         member.value = at = skip_space(text, skip_space(text, at) + 1);

@@ -5,5 +5,6 @@
 #include <glib.h>
 
 /* Replaces the value of the member that `keys` leads to with the JSON text `value`, or removes the member
- * if that is NULL. `text` is valid JSON, the member exists, and `keys` ends with NULL. */
+ * if that is NULL. A member that is to have a value need not exist yet, but its object does. `text` is valid
+ * JSON, and `keys` ends with NULL. */
 void qn_splice(GString *text, const char *const *keys, const char *value);

@@ -150,3 +150,11 @@ bool qn_job_foresee(const QnJob *job, const QnLaunchCheck *launches, GError **er
     g_propagate_error(error, fault);
     return false;
 }
+
+const QnArray *qn_job_final_array(const QnJob *job, uint16_t slot)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GError) error = NULL;
+    QnScope scope = qn_job_scope(job, arena);
+    return foresee_steps(&job->steps, NULL, &scope, &error) ? scope.arrays[slot] : NULL;
+}

@@ -7,7 +7,7 @@ QnScope qn_job_scope(const QnJob *job, QnArena *arena)
         .arrays = qn_arena_array(arena, const QnArray *, job->n_buffers),
     };
     for (uint32_t i = 0; i < job->n_buffers; i++)
-        scope.arrays[i] = &job->buffers[i].array;
+        scope.arrays[i] = job->buffers[i].lacks_shape ? NULL : &job->buffers[i].array;
     return scope;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     QnSource source;
     bool is_used;      /* by a step, an output or a save, for more than its shape; else it is never made */
     bool is_read_only; /* a block's buffer is then the block itself, and otherwise a copy of it */
+    bool lacks_shape;  /* in a sketch */
     int64_t block;     /* the stored version that it starts as */
     QnArray array;
     uint8_t fill[QN_MAX_ELEMENT_BYTES];
@@ -169,7 +170,8 @@ typedef struct {
     uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;
     double timeout_s;
-    bool is_sketch; /* it has only its settings and its program */
+    /* It waits for an input, so that some shapes are not known. If a dtype is not, it has no steps either. */
+    bool is_sketch, lacks_steps;
 } QnJob;
 
 /* The part that a worker needs. Slots and expressions are not checked again: only the gateway writes jobs. */

@@ -142,6 +142,7 @@ static void code_buffer(QnCodec *codec, QnBuffer *buffer)
     qn_code_text(codec, &buffer->name);
     qn_code_below(codec, buffer->source, QN_N_SOURCES);
     qn_code_below(codec, buffer->is_used, 2);
+    qn_code_below(codec, buffer->lacks_shape, 2);
     if (codec->out && (!buffer->is_used || buffer->source == QN_SOURCE_BLOCK))
         qn_code_array(codec, &(QnArray){.dtype = buffer->array.dtype, .shape = buffer->array.shape});
     else

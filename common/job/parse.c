@@ -58,23 +58,23 @@ static bool parse_settings(QnParser *parser, const json_t *json, GError **error)
             qn_fail_at(error, "/device"));
 }
 
-static bool parse_job(QnParser *parser, const json_t *json, GError **error)
+static bool parse_job(QnParser *parser, const json_t *json, const QnJob *function, GError **error)
 {
     if (!qn_expect_keys(json, "a job, which is an object",
-                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "device",
-                                 "priority", "timeout_s", "retries"),
+                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "after",
+                                 "function", "device", "priority", "timeout_s", "retries"),
                         error) ||
-        !parse_settings(parser, json, error))
+        !parse_settings(parser, json, error) || !qn_check_after(parser, json, error))
         return false;
 
     const json_t *program = qn_member(json, "program"), *outputs = qn_member(json, "outputs");
-    QnProgram *parsed = program ? qn_arena_array(parser->arena, QnProgram, 1) : NULL;
-    if (program && !qn_parse_program(parser, program, parsed, error))
+    QnProgram *parsed = program && !function ? qn_arena_array(parser->arena, QnProgram, 1) : NULL;
+    if (parsed && !qn_parse_program(parser, program, parsed, error))
         return qn_fail_at(error, "/program");
-    parser->job->program = parsed;
+    parser->job->program = function ? function->program : parsed;
     if (!qn_parse_names(parser, json, error) || !qn_parse_steps(parser, json, &parser->job->steps, error))
         return false;
-    if (program)
+    if (parsed)
         qn_list_source_names(parser, parsed);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
@@ -92,11 +92,12 @@ QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *a
                        .job = job,
                        .uploads = &materials->uploads,
                        .references = &materials->references,
+                       .is_function = materials->is_function,
                        .spool_folder = materials->spool_folder,
                        .names = names,
                        .variables = variables};
-    if (!parse_job(&parser, json, error)) {
-        if (!job->is_sketch)
+    if (!parse_job(&parser, json, materials->function, error)) {
+        if (!job->lacks_steps)
             return NULL;
         g_clear_error(error);
         job->n_buffers = 0;
@@ -109,11 +110,4 @@ QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *a
     if (error)
         (*error)->code = QN_INVALID_JOB;
     return NULL;
-}
-
-bool qn_job_takes_upload(const json_t *json, const QnUpload *upload)
-{
-    return json_is_object(qn_upload_is_program_file(upload)
-                              ? json_object_get(json, "program")
-                              : json_object_get(json_object_get(json, "buffers"), upload->name));
 }

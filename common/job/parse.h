@@ -23,18 +23,24 @@ typedef struct {
  * its line and column. */
 json_t *qn_json_load(QnBytes text, GError **error);
 
-typedef enum { QN_REFERENCE_DATASET, QN_REFERENCE_URL, QN_N_REFERENCE_KINDS } QnReferenceKind;
+typedef enum {
+    QN_REFERENCE_DATASET,
+    QN_REFERENCE_URL,
+    QN_REFERENCE_OUTPUT,
+    QN_N_REFERENCE_KINDS
+} QnReferenceKind;
 
 /* A buffer whose contents the request does not hold. */
 typedef struct {
     const char *buffer;
     QnReferenceKind kind;
-    const char *target; /* the dataset's name, or the URL */
+    const char *target; /* the dataset's name, the URL, or the job's id */
+    const char *output; /* of that job */
 
     /* What has been found out about it. */
     bool is_bound;
     int64_t block;
-    QnArray array; /* of a URL, only the bytes: those of the whole file */
+    QnArray array; /* as foreseen, until it is bound; of a URL, only the bytes: those of the whole file */
 } QnReference;
 
 typedef struct {
@@ -48,15 +54,24 @@ extern const char *const qn_reference_keys[QN_N_REFERENCE_KINDS];
  */
 QnReferences qn_job_list_references(const json_t *json, QnArena *arena);
 
+/* The same for the ids in its `after`. */
+QnTexts qn_job_list_after(const json_t *json, QnArena *arena);
+
 typedef struct {
     QnUploads uploads;
     QnReferences references;
     const char *spool_folder; /* for large arrays made from JSON, as temporary files */
+    bool is_function;         /* its buffers may be left open */
+    const QnJob *function;    /* if it is a call: its programs are this one's, and are not read again */
 } QnMaterials;
 
 /* The job lives in `arena`, and needs neither `json` nor `materials` afterwards. With a reference that is not
  * bound it cannot run, and must be parsed again later; if that leaves a shape unknown, it `is_sketch`. */
 QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *arena, GError **error);
+
+/* The job that a call stands for: a new object, which shares its members with the two. `parts` are those that
+ * were sent with the call. */
+json_t *qn_job_expand_call(const json_t *call, const json_t *function, QnUploads parts, GError **error);
 
 /* Reads a .npy file or raw bytes as a buffer's part is read. `array` starts with the dtype that was declared,
  * if any, and with `has_shape` the shape. `what` names the file in messages. */
@@ -64,9 +79,10 @@ bool qn_array_parse_file(QnExtent file, const char *what, bool has_shape, const 
                          QnArena *arena, QnArray *array, GError **error);
 /* Reads a selector such as a job's `device`, which may be NULL. */
 bool qn_selector_parse(const json_t *json, QnArena *arena, QnSelector *selector, GError **error);
-/* Datasets' names go into paths and headers as they are. The fault has the given code. */
+/* The names of datasets and functions go into paths and headers as they are. The fault has the given code. */
 bool qn_check_stored_name(const char *name, QnCode code, GError **error);
 
 bool qn_upload_is_program_file(const QnUpload *upload);
-/* Whether the job takes this part, as a program file or as a buffer. */
-bool qn_job_takes_upload(const json_t *json, const QnUpload *upload);
+/* Whether the job takes this part, as a program file or as a buffer. One that the jobs of an array share is
+ * not for a buffer that has a source of its own. A call has been expanded. */
+bool qn_job_takes_upload(const json_t *json, const QnUpload *upload, bool is_shared);

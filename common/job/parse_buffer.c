@@ -222,17 +222,40 @@ static bool adopt_stored(const Draft *draft, const QnReference *reference, GErro
     return true;
 }
 
+/* What is declared of it is all that is known. */
+static bool leave_open(const Draft *draft, GError **error)
+{
+    QnJob *job = draft->parser->job;
+    draft->buffer->lacks_shape |= !draft->has_shape;
+    job->is_sketch |= !draft->has_shape;
+    if (draft->buffer->array.dtype)
+        return true;
+    job->is_sketch = job->lacks_steps = true;
+    return qn_invalid(error, "its dtype is not known yet");
+}
+
+static bool parse_input(const Draft *draft, const json_t *json, GError **error)
+{
+    if (!draft->parser->is_function)
+        return qn_invalid(error, "only a function, stored with PUT /functions/NAME, can leave a buffer open");
+    return (json_is_true(json) || qn_invalid(error, "expected true")) && leave_open(draft, error);
+}
+
 static bool parse_reference(const Draft *draft, const char *key, const json_t *json, GError **error)
 {
     if (!qn_expect(qn_member(json, key), JSON_STRING, "text", error))
         return qn_fail_at_key(error, key);
     const QnReference *reference = qn_find_reference(draft->parser, draft->buffer->name);
-    if (reference->array.dtype)
+    if (reference->kind == QN_REFERENCE_OUTPUT &&
+        !qn_expect(qn_member(json, "output"), JSON_STRING, "the name of one of that job's outputs", error))
+        return qn_fail_at(error, "/output");
+    /* What a dataset is now says little of what it will be, if the job says otherwise. */
+    bool is_declared = draft->buffer->array.dtype && draft->has_shape;
+    if (reference->array.dtype &&
+        (reference->is_bound || !is_declared || reference->kind == QN_REFERENCE_OUTPUT))
         return adopt_stored(draft, reference, error);
-    if (reference->is_bound)
-        return parse_file(draft, reference->array.bytes, "what the URL gave", error);
-    draft->parser->job->is_sketch = !draft->buffer->array.dtype || !draft->has_shape;
-    return !draft->parser->job->is_sketch || qn_invalid(error, "its shape is not known yet");
+    return reference->is_bound ? parse_file(draft, reference->array.bytes, "what the URL gave", error)
+                               : leave_open(draft, error);
 }
 
 typedef struct {
@@ -242,8 +265,10 @@ typedef struct {
 } Source;
 
 static const Source sources[] = {
-    {"data", parse_data, true},      {"base64", parse_base64, true}, {"fill", parse_fill, false},
-    {"random", parse_random, false}, {"dataset", NULL, true},        {"url", NULL, true},
+    {"data", parse_data, true},  {"base64", parse_base64, true},
+    {"fill", parse_fill, false}, {"random", parse_random, false},
+    {"dataset", NULL, true},     {"url", NULL, true},
+    {"job", NULL, true},         {"input", parse_input, true},
 };
 
 static bool find_source(const Draft *draft, const json_t *json, const Source **source,
@@ -286,16 +311,24 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
     const Source *source = NULL;
     const QnUpload *upload = NULL;
     Draft draft = {parser, evaluator, buffer, shape != NULL};
-    if (!qn_expect_keys(
-            json, "a buffer such as {\"dtype\": \"float32\", \"shape\": [4]}",
-            QN_WORDS("dtype", "shape", "data", "base64", "fill", "random", "dataset", "url", "read_only"),
-            error) ||
+    if (!qn_expect_keys(json, "a buffer such as {\"dtype\": \"float32\", \"shape\": [4]}",
+                        QN_WORDS("dtype", "shape", "data", "base64", "fill", "random", "dataset", "url",
+                                 "job", "output", "input", "read_only"),
+                        error) ||
         !qn_read_flag(json, "read_only", &buffer->is_read_only, error) ||
         !parse_dtype(json, &buffer->array.dtype, error) ||
         !find_source(&draft, json, &source, &upload, error))
         return false;
-    if (shape && !parse_shape(&draft, shape, error))
-        return qn_fail_at(error, "/shape");
+    if (qn_member(json, "output") && !qn_member(json, "job"))
+        return qn_invalid(error, "\"output\" needs \"job\", the id of the job that gives it") ||
+               qn_fail_at(error, "/job");
+    if (shape && !parse_shape(&draft, shape, error)) {
+        if (!qn_sketch_tolerates(parser, error))
+            return qn_fail_at(error, "/shape");
+        buffer->array.shape = (QnShape){0};
+        buffer->lacks_shape = !source || !source->knows_shape;
+        draft.has_shape = false;
+    }
     if (!qn_shape_fits(&buffer->array.shape, buffer->array.dtype))
         return qn_invalid(error, "the buffer would be larger than 2^60 bytes") || qn_fail_at(error, "/shape");
 
@@ -318,4 +351,16 @@ bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvalua
         if (!source->knows_shape && qn_member(json, source->key))
             return parse_source(&(Draft){parser, evaluator, buffer, true}, source, json, error);
     return true;
+}
+
+bool qn_job_takes_upload(const json_t *json, const QnUpload *upload, bool is_shared)
+{
+    bool is_call = qn_member(json, "function");
+    if (qn_upload_is_program_file(upload))
+        return !is_call && json_is_object(json_object_get(json, "program"));
+    const json_t *buffer = json_object_get(json_object_get(json, "buffers"), upload->name);
+    for (const Source *source = sources; is_shared && source < sources + G_N_ELEMENTS(sources); source++)
+        if (qn_member(buffer, source->key))
+            return false;
+    return json_is_object(buffer) && (!is_call || json_object_get(buffer, "input"));
 }

@@ -32,17 +32,27 @@ static bool prepare(void *context, const json_t *value, QnExpr *expr, GError **e
     return true;
 }
 
+bool qn_sketch_tolerates(const QnParser *parser, GError **error)
+{
+    if (!parser->job->is_sketch || qn_error_code(*error) != QN_UNAVAILABLE)
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
 static bool work_out(Names *names, QnName name, const json_t *json, GError **error)
 {
     if (!name.is_buffer) {
         QnVariable *param = &names->scope.variables[name.slot];
         QnExpr expr;
-        return param->is_set = prepare(names, json, &expr, error) &&
-                               qn_expr_eval(&expr, &names->scope, &param->value, error);
+        param->is_set =
+            prepare(names, json, &expr, error) && qn_expr_eval(&expr, &names->scope, &param->value, error);
+        return param->is_set || qn_sketch_tolerates(names->parser, error);
     }
     QnBuffer *buffer = &names->parser->job->buffers[name.slot];
-    names->scope.arrays[name.slot] = &buffer->array;
-    return qn_parse_buffer(names->parser, json, &names->evaluator, buffer, error);
+    bool ok = qn_parse_buffer(names->parser, json, &names->evaluator, buffer, error);
+    names->scope.arrays[name.slot] = buffer->lacks_shape ? NULL : &buffer->array;
+    return ok;
 }
 
 static bool define(Names *names, QnName name, GError **error)
@@ -123,7 +133,8 @@ bool qn_parse_names(QnParser *parser, const json_t *json, GError **error)
         define(&names, (QnName){true, slot}, &outermost);
     for (uint16_t slot = 0; slot < parser->job->n_buffers && !names.fault; slot++)
         if (!qn_parse_buffer_values(parser, names.buffers[slot].json, &names.evaluator,
-                                    &parser->job->buffers[slot], &names.fault))
+                                    &parser->job->buffers[slot], &names.fault) &&
+            !qn_sketch_tolerates(parser, &names.fault))
             qn_fail_at(&names.fault, "/buffers/%s", names.buffers[slot].name);
     if (!names.fault)
         return true;

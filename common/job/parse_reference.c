@@ -5,7 +5,7 @@
 
 enum { MAX_STORED_NAME_BYTES = 128 };
 
-const char *const qn_reference_keys[QN_N_REFERENCE_KINDS] = {"dataset", "url"};
+const char *const qn_reference_keys[QN_N_REFERENCE_KINDS] = {"dataset", "url", "job"};
 
 QnReferences qn_job_list_references(const json_t *json, QnArena *arena)
 {
@@ -21,11 +21,40 @@ QnReferences qn_job_list_references(const json_t *json, QnArena *arena)
                 references.items =
                     qn_arena_array(arena, QnReference, MIN(json_object_size(buffers), QN_MAX_BUFFERS));
             references.items[references.count++] = (QnReference){
-                .buffer = qn_arena_text(arena, name), .kind = kind, .target = qn_arena_text(arena, target)};
+                .buffer = qn_arena_text(arena, name),
+                .kind = kind,
+                .target = qn_arena_text(arena, target),
+                .output = qn_arena_text(arena, json_string_value(json_object_get(buffer, "output")))};
             break;
         }
     }
     return references;
+}
+
+QnTexts qn_job_list_after(const json_t *json, QnArena *arena)
+{
+    const json_t *after = json_object_get(json, "after");
+    QnTexts ids = {.items = after ? qn_arena_array(arena, const char *, json_array_size(after)) : NULL};
+    while (json_is_string(json_array_get(after, ids.count))) {
+        ids.items[ids.count] = qn_arena_text(arena, json_string_value(json_array_get(after, ids.count)));
+        ids.count++;
+    }
+    return ids;
+}
+
+bool qn_check_after(const QnParser *parser, const json_t *json, GError **error)
+{
+    const json_t *after = qn_member(json, "after");
+    if (after && parser->is_function)
+        return qn_invalid(error, "\"after\" belongs in a call, not in the function") ||
+               qn_fail_at(error, "/after");
+    if (after && !qn_expect(after, JSON_ARRAY, "a list of jobs' ids", error))
+        return qn_fail_at(error, "/after");
+    for (size_t i = 0; i < json_array_size(after); i++)
+        if (!qn_expect(json_array_get(after, i), JSON_STRING,
+                       "a job's id, or \"#0\" for the first of this array", error))
+            return qn_fail_at(error, "/after/%zu", i);
+    return true;
 }
 
 const QnReference *qn_find_reference(const QnParser *parser, const char *buffer)

@@ -9,6 +9,7 @@ typedef struct {
     QnJob *job;
     const QnUploads *uploads;
     const QnReferences *references;
+    bool is_function;
     const char *spool_folder;
     GHashTable *names; /* text to QnName */
     GArray *variables; /* of QnVariable, by slot */
@@ -62,6 +63,8 @@ bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram 
 const char *qn_parse_path(QnParser *parser, const char *path, GError **error);
 /* parse_names.c: `params` and `buffers`, given the whole job. */
 bool qn_parse_names(QnParser *parser, const json_t *json, GError **error);
+/* Clears an error that only means that a sketch does not know enough yet. */
+bool qn_sketch_tolerates(const QnParser *parser, GError **error);
 /* parse_buffer.c. `prepare` parses an expression, and works out the params and shapes that it needs in
  * `scope`. Faults in evaluating one keep the codes of qn_expr_eval. */
 typedef struct {
@@ -76,6 +79,8 @@ bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvalua
                             QnBuffer *buffer, GError **error);
 /* parse_reference.c */
 const QnReference *qn_find_reference(const QnParser *parser, const char *buffer);
+/* Only that it is well formed, given the whole job. */
+bool qn_check_after(const QnParser *parser, const json_t *json, GError **error);
 /* The job's `save`, given the whole job. */
 bool qn_parse_saves(QnParser *parser, const json_t *json, GError **error);
 /* writes.c: makes read-only what the steps cannot write, and refuses plain writes to what is. */

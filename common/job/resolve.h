@@ -40,3 +40,5 @@ typedef struct {
 
 /* Follows the steps as far as they can be known without running them. `launches` may be NULL. */
 bool qn_job_foresee(const QnJob *job, const QnLaunchCheck *launches, GError **error);
+/* The dtype and shape that a name stands for after the last step, or NULL if that cannot be known. */
+const QnArray *qn_job_final_array(const QnJob *job, uint16_t slot);

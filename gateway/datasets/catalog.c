@@ -7,7 +7,8 @@ struct QnCatalog {
     QnStore *store;
     QnCluster *cluster;
     GHashTable *versions; /* by id */
-    GTree *current;       /* by name; it holds them */
+    GTree
+        *named[QN_N_VERSION_KINDS]; /* the current ones, which it holds; and the outputs, which it does not */
     GPtrArray *unsettled;
     GArray *unheld; /* the ids of stored versions that are to be dropped */
     guint collector;
@@ -33,10 +34,11 @@ static gboolean on_collect(void *context)
     return G_SOURCE_REMOVE;
 }
 
-static QnVersion *add_version(QnCatalog *catalog, int64_t id, const char *name)
+static QnVersion *add_version(QnCatalog *catalog, int64_t id, QnVersionKind kind, const char *name)
 {
     QnVersion *version = g_new(QnVersion, 1);
-    *version = (QnVersion){.catalog = catalog, .id = id, .name = g_strdup(name), .n_holders = 1};
+    *version =
+        (QnVersion){.catalog = catalog, .id = id, .kind = kind, .name = g_strdup(name), .n_holders = 1};
     g_hash_table_insert(catalog->versions, &version->id, version);
     catalog->last_id = MAX(catalog->last_id, id);
     return version;
@@ -44,7 +46,8 @@ static QnVersion *add_version(QnCatalog *catalog, int64_t id, const char *name)
 
 QnVersion *qn_version_new(QnCatalog *catalog, const char *name)
 {
-    return add_version(catalog, MAX(g_get_real_time(), catalog->last_id + 1), name);
+    return add_version(catalog, MAX(g_get_real_time(), catalog->last_id + 1),
+                       strchr(name, '/') ? QN_VERSION_OUTPUT : QN_VERSION_DATASET, name);
 }
 
 QnVersion *qn_version_hold(QnVersion *version)
@@ -68,6 +71,9 @@ void qn_version_release(QnVersion *version)
     if (catalog->unheld->len > 0 && !catalog->collector)
         catalog->collector = g_idle_add_full(G_PRIORITY_DEFAULT, on_collect, catalog, NULL);
     g_hash_table_remove(catalog->versions, &version->id);
+    if (g_tree_lookup(catalog->named[version->kind], version->name) == version)
+        g_tree_remove(catalog->named[version->kind], version->name);
+    qn_arena_free(version->arena);
     g_free(version->name);
     g_free(version);
 }
@@ -79,11 +85,6 @@ static void on_block(QnNode *node, const QnBlockState *block, void *context)
         qn_cluster_tell(node, QN_MESSAGE_FORGET, *block);
 }
 
-static int compare_names(const void *a, const void *b, void *context G_GNUC_UNUSED)
-{
-    return g_strcmp0(a, b);
-}
-
 QnCatalog *qn_catalog_open(QnStore *store, QnCluster *cluster, GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
@@ -91,22 +92,22 @@ QnCatalog *qn_catalog_open(QnStore *store, QnCluster *cluster, GError **error)
     if (!qn_store_list_versions(store, arena, rows, error))
         return NULL;
     QnCatalog *catalog = g_new(QnCatalog, 1);
-    *catalog =
-        (QnCatalog){.store = store,
-                    .cluster = cluster,
-                    .versions = g_hash_table_new(g_int64_hash, g_int64_equal),
-                    .current = g_tree_new_full(compare_names, NULL, NULL, (GDestroyNotify)qn_version_release),
-                    .unsettled = g_ptr_array_new_with_free_func((GDestroyNotify)qn_version_release),
-                    .unheld = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    *catalog = (QnCatalog){.store = store,
+                           .cluster = cluster,
+                           .versions = g_hash_table_new(g_int64_hash, g_int64_equal),
+                           .unsettled = g_ptr_array_new_with_free_func((GDestroyNotify)qn_version_release),
+                           .unheld = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    for (QnVersionKind kind = 0; kind < QN_N_VERSION_KINDS; kind++)
+        catalog->named[kind] = g_tree_new((GCompareFunc)g_strcmp0);
     for (guint i = 0; i < rows->len; i++) {
         const QnVersionRow *row = &g_array_index(rows, QnVersionRow, i);
-        QnVersion *version = add_version(catalog, row->id, row->name);
+        QnVersion *version = add_version(catalog, row->id, row->kind, row->name);
         version->array = row->array;
         version->checksum = row->checksum;
         version->is_stored = true;
-        if (row->is_current)
-            g_tree_insert(catalog->current, version->name, version);
-        else
+        if (row->is_current || row->kind == QN_VERSION_OUTPUT)
+            g_tree_replace(catalog->named[row->kind], version->name, version);
+        if (!row->is_current)
             g_ptr_array_add(catalog->unsettled, version);
     }
     qn_cluster_watch(cluster, (QnClusterWatch){.on_block = on_block, .context = catalog});
@@ -121,8 +122,13 @@ void qn_catalog_settle(QnCatalog *catalog)
 void qn_catalog_close(QnCatalog *catalog)
 {
     catalog->is_closing = true;
-    g_tree_unref(catalog->current);
     g_ptr_array_unref(catalog->unsettled);
+    for (QnVersionKind kind = 0; kind < QN_N_VERSION_KINDS; kind++) {
+        g_autoptr(GPtrArray) versions = qn_catalog_list(catalog, kind);
+        g_ptr_array_set_free_func(versions, (GDestroyNotify)qn_version_release);
+        g_ptr_array_set_size(versions, 0);
+        g_tree_unref(catalog->named[kind]);
+    }
     collect(catalog);
     g_array_unref(catalog->unheld);
     g_hash_table_unref(catalog->versions);
@@ -135,25 +141,31 @@ void qn_catalog_watch(QnCatalog *catalog, void (*on_change)(const char *name, vo
     catalog->context = context;
 }
 
-GPtrArray *qn_catalog_list(const QnCatalog *catalog)
+GPtrArray *qn_catalog_list(const QnCatalog *catalog, QnVersionKind kind)
 {
     GPtrArray *list = g_ptr_array_new();
-    for (GTreeNode *node = g_tree_node_first(catalog->current); node; node = g_tree_node_next(node))
+    for (GTreeNode *node = g_tree_node_first(catalog->named[kind]); node; node = g_tree_node_next(node))
         g_ptr_array_add(list, g_tree_node_value(node));
     return list;
 }
 
 QnVersion *qn_catalog_find(const QnCatalog *catalog, const char *name, GError **error)
 {
-    QnVersion *version = g_tree_lookup(catalog->current, name);
+    return qn_catalog_find_as(catalog, QN_VERSION_DATASET, name, error);
+}
+
+QnVersion *qn_catalog_find_as(const QnCatalog *catalog, QnVersionKind kind, const char *name, GError **error)
+{
+    QnVersion *version = g_tree_lookup(catalog->named[kind], name);
     if (version || !error)
         return version;
-    g_autoptr(GPtrArray) names = qn_catalog_list(catalog);
+    g_autoptr(GPtrArray) names = qn_catalog_list(catalog, kind);
     for (guint i = 0; i < names->len; i++)
         names->pdata[i] = ((QnVersion *)names->pdata[i])->name;
     g_ptr_array_add(names, NULL);
     g_autofree char *hint = qn_suggest(name, (const char *const *)names->pdata);
-    qn_fail(error, QN_NOT_FOUND, "there is no dataset \"%.128s\"; %s", name, hint);
+    qn_fail(error, QN_NOT_FOUND, "there is no %s \"%.128s\"; %s",
+            kind == QN_VERSION_DATASET ? "dataset" : "function", name, hint);
     return NULL;
 }
 
@@ -162,10 +174,17 @@ QnVersion *qn_catalog_find_id(const QnCatalog *catalog, int64_t id)
     return g_hash_table_lookup(catalog->versions, &id);
 }
 
+static void tell(const QnVersion *version)
+{
+    if (version->kind == QN_VERSION_DATASET)
+        version->catalog->on_change(version->name, version->catalog->context);
+}
+
 static bool retire(const QnCatalog *catalog, const QnVersion *version, GError **error)
 {
-    qn_store_retire_name(catalog->store, version->name);
-    qn_store_drop_pin(catalog->store, (QnPinRow){version->name, NULL});
+    qn_store_retire_name(catalog->store, version->kind, version->name);
+    if (version->kind == QN_VERSION_DATASET)
+        qn_store_drop_pin(catalog->store, (QnPinRow){version->name, NULL});
     if (version->n_holders == 1)
         qn_store_drop_version(catalog->store, version->id);
     return qn_store_commit(catalog->store, error);
@@ -176,9 +195,9 @@ bool qn_catalog_delete(QnCatalog *catalog, QnVersion *version, GError **error)
 {
     if (!retire(catalog, version, NULL) && !retire(catalog, version, error))
         return false;
-    g_autofree char *name = g_strdup(version->name);
-    g_tree_remove(catalog->current, name);
-    catalog->on_change(name, catalog->context);
+    g_tree_remove(catalog->named[version->kind], version->name);
+    tell(version);
+    qn_version_release(version);
     return true;
 }
 
@@ -186,15 +205,37 @@ void qn_version_write(QnVersion *version, const QnArray *array)
 {
     version->array = (QnArray){.dtype = array->dtype, .shape = array->shape};
     qn_store_put_version(version->catalog->store,
-                         &(QnVersionRow){version->id, version->name, true, version->checksum, *array});
+                         &(QnVersionRow){version->id, version->kind, version->name,
+                                         version->kind != QN_VERSION_OUTPUT, version->checksum, *array});
 }
 
 void qn_version_publish(QnVersion *version)
 {
-    QnCatalog *catalog = version->catalog;
+    GTree *named = version->catalog->named[version->kind];
+    QnVersion *older = g_tree_lookup(named, version->name);
     version->is_stored = true;
-    g_tree_replace(catalog->current, version->name, qn_version_hold(version));
-    catalog->on_change(version->name, catalog->context);
+    g_tree_replace(named, version->name, version);
+    if (version->kind == QN_VERSION_OUTPUT)
+        return;
+    tell(qn_version_hold(version));
+    g_clear_pointer(&older, qn_version_release);
+}
+
+QnVersion *qn_catalog_add(QnCatalog *catalog, QnVersionKind kind, const char *name, const QnArray *array,
+                          uint64_t checksum, GError **error)
+{
+    if (!qn_store_check_room(catalog->store, error))
+        return NULL;
+    g_autoptr(QnVersion) version = qn_version_new(catalog, name);
+    version->kind = kind;
+    version->checksum = checksum;
+    qn_version_write(version, array);
+    if (!qn_store_commit(catalog->store, error))
+        return NULL;
+    if (array->bytes.blob)
+        qn_blob_set_temporary(array->bytes.blob, false);
+    qn_version_publish(version);
+    return g_steal_pointer(&version);
 }
 
 bool qn_version_fail_damaged(QnVersion *version, GError **error)

@@ -62,7 +62,7 @@ QnVersion *qn_request_dataset(QnRequest *request)
 
 void qn_handle_list_datasets(QnRequest *request)
 {
-    g_autoptr(GPtrArray) versions = qn_catalog_list(request->http->services.catalog);
+    g_autoptr(GPtrArray) versions = qn_catalog_list(request->http->services.catalog, QN_VERSION_DATASET);
     GString *text = g_string_new("{\"datasets\":[");
     for (guint i = 0; i < versions->len; i++)
         append_dataset(g_string_append(text, i ? "," : ""), &request->http->services, versions->pdata[i]);
@@ -76,15 +76,20 @@ void qn_handle_get_dataset(QnRequest *request)
         qn_reply_dataset(request, MHD_HTTP_OK, version);
 }
 
-void qn_handle_delete_dataset(QnRequest *request)
+void qn_delete_stored(QnRequest *request, QnVersionKind kind)
 {
     g_autoptr(GError) error = NULL;
     QnCatalog *catalog = request->http->services.catalog;
-    QnVersion *version = qn_catalog_find(catalog, request->segments[0], &error);
+    QnVersion *version = qn_catalog_find_as(catalog, kind, request->segments[0], &error);
     if (version && qn_catalog_delete(catalog, version, &error))
         qn_reply_when_synced(request);
     else
         qn_reply_error(request, error);
+}
+
+void qn_handle_delete_dataset(QnRequest *request)
+{
+    qn_delete_stored(request, QN_VERSION_DATASET);
 }
 
 void qn_handle_dataset_data(QnRequest *request)

@@ -93,18 +93,10 @@ static bool commit(Upload *upload, GError **error)
 {
     const QnServices *services = &upload->request->http->services;
     const char *name = upload->request->segments[0];
-    if (!qn_store_check_room(services->store, error))
-        return false;
     upload->status = qn_catalog_find(services->catalog, name, NULL) ? MHD_HTTP_OK : MHD_HTTP_CREATED;
-    upload->version = qn_version_new(services->catalog, name);
-    upload->version->checksum = upload->checksum;
-    qn_version_write(upload->version, &upload->array);
-    if (!qn_store_commit(services->store, error))
-        return false;
-    if (upload->array.bytes.blob)
-        qn_blob_set_temporary(upload->array.bytes.blob, false);
-    qn_version_publish(upload->version);
-    return true;
+    upload->version =
+        qn_catalog_add(services->catalog, QN_VERSION_DATASET, name, &upload->array, upload->checksum, error);
+    return upload->version;
 }
 
 static void on_sealed(void *data)

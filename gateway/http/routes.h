@@ -27,6 +27,13 @@ void qn_handle_dataset_data(QnRequest *request);
 /* The dataset named by the first segment, held by the request. NULL, and a reply, if there is none. */
 QnVersion *qn_request_dataset(QnRequest *request);
 void qn_reply_dataset(QnRequest *request, unsigned status, const QnVersion *version);
+/* The dataset or function named by the first segment. */
+void qn_delete_stored(QnRequest *request, QnVersionKind kind);
+/* function_routes.c */
+void qn_handle_put_function(QnRequest *request);
+void qn_handle_list_functions(QnRequest *request);
+void qn_handle_get_function(QnRequest *request);
+void qn_handle_delete_function(QnRequest *request);
 /* dataset_upload.c */
 bool qn_check_put_dataset(QnRequest *request, GError **error);
 void qn_handle_put_dataset(QnRequest *request);

@@ -99,7 +99,7 @@ static void answer(Submit *submit, QnJobRange range)
                     .must_sync = submit->key != NULL};
     for (guint i = 0; !submit->error && i < submit->submission.records->len; i++) {
         const QnJob *job = ((const QnRecord *)submit->submission.records->pdata[i])->job;
-        how.must_sync |= job->saves.count > 0 || job->is_sketch;
+        how.must_sync |= job->saves.count > 0 || job->lacks_steps;
     }
     if (submit->error)
         qn_reply_error(submit->request, submit->error);
@@ -144,7 +144,8 @@ static void on_opened(void *data)
     QnJobRange range = {0};
     if (!submit->error && submit->key && !submit->dry_run)
         qn_jobs_look_up_key(jobs, submit->key, &submit->submission.digest, &range, &submit->error);
-    if (submit->error || range.first_id || !qn_jobs_bind(jobs, &submit->submission, &submit->error))
+    if (submit->error || range.first_id ||
+        !qn_resolver_resolve(qn_jobs_resolver(jobs), &submit->submission, &submit->error))
         answer(submit, range);
     else
         run_stage(submit, check_submission, on_parsed);

@@ -65,9 +65,8 @@ static void advance(DryRun *run)
     QnRecord *record = current(run);
     GError *error = NULL;
     QnPreview preview;
-    if (record->job->is_sketch)
-        qn_fail(&error, QN_BAD_REQUEST,
-                "a dry run waits for no input; give each such buffer its \"dtype\" and \"shape\"");
+    if (record->job->lacks_steps)
+        qn_fail(&error, QN_BAD_REQUEST, "a dry run waits for no input; give each such buffer its \"dtype\"");
     if (error || !qn_admission_check(run->cluster, record, &error) ||
         !((preview = qn_dispatch_preview(run->dispatch, record)).device ||
           qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {

@@ -29,6 +29,7 @@ struct QnJobs {
     QnStore *store;
     QnCluster *cluster;
     QnDispatch *dispatch;
+    QnResolver resolver;
     QnBinder *binder;
     GHashTable *live; /* Entry by id */
     int64_t last_id;
@@ -50,6 +51,12 @@ static Entry *find(const QnJobs *jobs, int64_t id)
     return g_hash_table_lookup(jobs->live, &id);
 }
 
+static QnRecord *find_live(int64_t id, void *jobs)
+{
+    const Entry *entry = find(jobs, id);
+    return entry ? entry->record : NULL;
+}
+
 static void add(QnJobs *jobs, QnRecord *record)
 {
     g_hash_table_insert(jobs->live, &record->want.id, g_memdup2(&(Entry){.record = record}, sizeof(Entry)));
@@ -58,8 +65,10 @@ static void add(QnJobs *jobs, QnRecord *record)
 /* Those who watch again from their callback are not called again. */
 static void notify(QnJobs *jobs, Entry *entry, bool is_gone, const GError *error)
 {
-    if (is_gone)
+    if (is_gone) {
         g_hash_table_steal(jobs->live, &entry->record->want.id);
+        qn_binder_note_end(jobs->binder, entry->record);
+    }
     for (guint n = entry->watches.length; n > 0 && entry->watches.length > 0; n--) {
         QnWatch *watch = g_queue_peek_head(&entry->watches);
         qn_jobs_unwatch(watch);
@@ -193,21 +202,39 @@ void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
     schedule_save(jobs, true);
 }
 
-/* Queues a job wherever it must wait, or with a fault fails it. */
+/* Dispatches a job that has all its inputs, or with a fault fails it. */
 static void launch(QnRecord *record, const GError *fault, void *context)
 {
     QnJobs *jobs = context;
     g_autoptr(GError) misfit = NULL;
-    qn_record_queue(record);
-    if (!fault && !qn_record_is_bound(record)) {
-        qn_binder_add(jobs->binder, record);
-    } else if (!fault && qn_admission_check(jobs->cluster, record, &misfit)) {
+    if (!fault && qn_admission_check(jobs->cluster, record, &misfit)) {
+        qn_binder_keep_outputs(jobs->binder, record);
         qn_dispatch_add(jobs->dispatch, record);
     } else {
         QnResult result = qn_result_of_error(fault ? fault : misfit);
         qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
     }
     on_change(record, false, jobs);
+}
+
+static int most_urgent_first(const void *a, const void *b)
+{
+    return qn_want_compare(&(*(QnRecord *const *)a)->want, &(*(QnRecord *const *)b)->want);
+}
+
+/* For records that are live. Those that wait go first, so that the others know which outputs are awaited. Of
+ * the others, the first take the devices that are free. */
+static void launch_all(QnJobs *jobs, GPtrArray *records)
+{
+    g_ptr_array_sort(records, most_urgent_first);
+    for (guint i = 0; i < records->len; i++)
+        if (!qn_recipe_is_bound(&((QnRecord *)records->pdata[i])->recipe))
+            qn_binder_add(jobs->binder, records->pdata[i]);
+    for (guint i = 0; i < records->len; i++) {
+        QnRecord *record = records->pdata[i];
+        if (!record->binding && !qn_record_has_ended(record))
+            launch(record, NULL, jobs);
+    }
 }
 
 static QnRecord *reread(QnJobs *jobs, int64_t id, QnArena *arena, GError **error)
@@ -219,17 +246,19 @@ static QnRecord *reread(QnJobs *jobs, int64_t id, QnArena *arena, GError **error
         return NULL;
     QnRecord *record = submission.records->pdata[0];
     record->want.id = id;
-    qn_binder_bind_stored(jobs->binder, record);
-    return qn_submission_check(&submission, error) ? qn_record_ref(record) : NULL;
+    return qn_resolver_restore(&jobs->resolver, &submission, id, error) &&
+                   qn_submission_check(&submission, error)
+               ? qn_record_ref(record)
+               : NULL;
 }
 
-static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
+static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena, GPtrArray *recovered)
 {
     g_autoptr(GError) fault = NULL;
     QnRecord *record = reread(jobs, row->id, arena, &fault);
     if (!record) {
         g_prefix_error(&fault, "the stored job cannot be read: ");
-        record = qn_record_new(qn_arena_new(), (QnUploads){0}, (QnReferences){0});
+        record = qn_record_new();
     }
     record->want.id = row->id;
     record->state = row->state;
@@ -239,10 +268,14 @@ static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena)
     record->is_stored = true;
     record->has_stored_arrays = record->has_stale_arrays = row->attempts > 0;
     add(jobs, record);
-    launch(record, fault, jobs);
+    qn_record_queue(record);
+    if (fault)
+        launch(record, fault, jobs);
+    else
+        g_ptr_array_add(recovered, record);
 }
 
-static bool recover(QnJobs *jobs, QnState state, GError **error)
+static bool recover(QnJobs *jobs, QnState state, GPtrArray *recovered, GError **error)
 {
     for (int64_t before_id = INT64_MAX; before_id;) {
         g_autoptr(QnArena) arena = qn_arena_new();
@@ -251,7 +284,7 @@ static bool recover(QnJobs *jobs, QnState state, GError **error)
             return false;
         before_id = 0;
         for (guint i = 0; i < rows->len; i++) {
-            recover_job(jobs, &g_array_index(rows, QnJobRow, i), arena);
+            recover_job(jobs, &g_array_index(rows, QnJobRow, i), arena, recovered);
             before_id = g_array_index(rows, QnJobRow, i).id;
         }
     }
@@ -265,12 +298,15 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
     *jobs = (QnJobs){.store = store,
                      .cluster = cluster,
                      .dispatch = qn_dispatch_new(cluster, qn_store_files(store), catalog, on_change, jobs),
-                     .binder = qn_binder_new(config, store, catalog, launch, jobs),
+                     .resolver = {config, store, catalog, find_live, jobs},
+                     .binder = qn_binder_new(&jobs->resolver, (QnBinderOwner){launch, on_change}),
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
-    if (!recover(jobs, QN_QUEUED, error) || !recover(jobs, QN_RUNNING, error))
+    g_autoptr(GPtrArray) recovered = g_ptr_array_new();
+    if (!recover(jobs, QN_QUEUED, recovered, error) || !recover(jobs, QN_RUNNING, recovered, error))
         return NULL;
+    launch_all(jobs, recovered);
     qn_catalog_settle(catalog);
     return g_steal_pointer(&jobs);
 }
@@ -293,12 +329,9 @@ QnDispatch *qn_jobs_dispatch(const QnJobs *jobs)
     return jobs->dispatch;
 }
 
-bool qn_jobs_bind(const QnJobs *jobs, QnSubmission *submission, GError **error)
+const QnResolver *qn_jobs_resolver(const QnJobs *jobs)
 {
-    for (guint i = 0; i < submission->records->len; i++)
-        if (!qn_binder_bind_new(jobs->binder, submission->records->pdata[i], error))
-            return submission->is_array && qn_fail_at(error, "/%u", i);
-    return true;
+    return &jobs->resolver;
 }
 
 bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
@@ -328,15 +361,10 @@ static bool admit(const QnJobs *jobs, const QnSubmission *submission, GError **e
     for (guint i = 0; i < submission->records->len; i++) {
         if (!qn_admission_check(jobs->cluster, submission->records->pdata[i], error) &&
             qn_error_code(*error) == QN_NO_DEVICE)
-            return submission->is_array && qn_fail_at(error, "/%u", i);
+            return qn_submission_blame(submission, i, error);
         g_clear_error(error);
     }
     return true;
-}
-
-static int most_urgent_first(const void *a, const void *b)
-{
-    return qn_want_compare(&(*(QnRecord *const *)a)->want, &(*(QnRecord *const *)b)->want);
 }
 
 bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJobRange *range,
@@ -354,14 +382,15 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
     *range =
         (QnJobRange){MAX(now_us - submission->records->len, jobs->last_id) + 1, submission->records->len};
     jobs->last_id = range->first_id + range->count - 1;
-    for (guint i = 0; i < submission->records->len; i++)
-        ((QnRecord *)submission->records->pdata[i])->want.id = range->first_id + i;
-    /* The first to be launched take the devices that are free. */
-    g_ptr_array_sort(submission->records, most_urgent_first);
     for (guint i = 0; i < submission->records->len; i++) {
-        add(jobs, qn_record_ref(submission->records->pdata[i]));
-        launch(submission->records->pdata[i], NULL, jobs);
+        QnRecord *record = qn_record_ref(submission->records->pdata[i]);
+        record->want.id = range->first_id + i;
+        each_dependency (&record->recipe, dependency)
+            dependency->id = dependency->id ? dependency->id : range->first_id + dependency->entry;
+        add(jobs, record);
+        qn_record_queue(record);
     }
+    launch_all(jobs, submission->records);
     if (!key || range->count == 0)
         return true;
     qn_store_put_key(jobs->store, key,
@@ -431,6 +460,7 @@ static bool drop(QnJobs *jobs, int64_t id, GError **error)
  * in the room that the store makes after a failure. */
 bool qn_jobs_delete(QnJobs *jobs, int64_t id, GError **error)
 {
+    qn_jobs_flush(jobs); /* so that those that waited for it are known to need it no more */
     if (!qn_jobs_exists(jobs, id, error) || !(drop(jobs, id, NULL) || drop(jobs, id, error)))
         return false;
     Entry *entry = find(jobs, id);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "jobs/dispatch.h"
-#include "jobs/submission.h"
+#include "jobs/resolver.h"
 
 typedef struct QnJobs QnJobs;
 
@@ -15,14 +15,13 @@ void qn_jobs_free(QnJobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJobs, qn_jobs_free)
 
 QnDispatch *qn_jobs_dispatch(const QnJobs *jobs);
+const QnResolver *qn_jobs_resolver(const QnJobs *jobs);
 
 /* The jobs of one request, whose ids follow one another. */
 typedef struct {
     int64_t first_id, count;
 } QnJobRange;
 
-/* Binds what can be bound now of a submission that is open. */
-bool qn_jobs_bind(const QnJobs *jobs, QnSubmission *submission, GError **error);
 /* The jobs that a key was first used for, with that digest. Leaves `range` alone if the key is new. */
 bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, QnJobRange *range,
                          GError **error);

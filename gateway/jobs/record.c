@@ -14,16 +14,15 @@ static void array_free(void *array)
     qn_arena_free(((QnRecordArray *)array)->arena);
 }
 
-QnRecord *qn_record_new(QnArena *arena, QnUploads inputs, QnReferences references)
+QnRecord *qn_record_new(void)
 {
-    static const QnJob empty = {.is_sketch = true};
+    QnArena *arena = qn_arena_new();
+    static const QnJob empty = {.is_sketch = true, .lacks_steps = true};
     QnRecord *record = g_rc_box_new0(QnRecord);
     *record = (QnRecord){
         .arena = arena,
         .job = &empty,
-        .inputs = inputs,
-        .references = references,
-        .versions = qn_arena_array(arena, QnVersion *, references.count),
+        .recipe.arena = arena,
         .log = g_string_new(NULL),
         .events = g_array_new(FALSE, FALSE, sizeof(QnRecordEvent)),
         .arrays = g_ptr_array_new_with_free_func(array_free),
@@ -67,28 +66,11 @@ static QnVersion *hold(QnArena *arena, QnVersion *version)
     return qn_arena_own(arena, qn_version_hold(version), (GDestroyNotify)qn_version_release);
 }
 
-void qn_record_bind(QnRecord *record, QnReference *reference, QnVersion *version)
-{
-    record->versions[reference - record->references.items] = hold(record->arena, version);
-    record->has_new_bindings = true;
-    reference->is_bound = true;
-    reference->block = version->id;
-    reference->array = version->array;
-}
-
-bool qn_record_is_bound(const QnRecord *record)
-{
-    for (uint32_t i = 0; i < record->references.count; i++)
-        if (!record->references.items[i].is_bound)
-            return false;
-    return true;
-}
-
 QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer)
 {
-    for (uint32_t i = 0; i < record->references.count; i++)
-        if (record->references.items[i].block == buffer->block)
-            return record->versions[i];
+    for (uint32_t i = 0; i < record->recipe.references.count; i++)
+        if (record->recipe.references.items[i].block == buffer->block)
+            return record->recipe.versions[i];
     return NULL;
 }
 
@@ -250,11 +232,8 @@ void qn_record_save(QnRecord *record, QnStore *store)
     g_autofree char *details = is_complete ? qn_document_details(record, state) : NULL;
     qn_store_put_job(store, &(QnJobRow){id, state, record->attempts, record->losses, summary, details});
 
-    for (uint32_t i = 0; !record->is_stored && !is_complete && i < record->inputs.count; i++)
-        qn_store_put_input(store, id, &record->inputs.items[i]);
-    for (uint32_t i = 0; record->has_new_bindings && !is_complete && i < record->references.count; i++)
-        if (record->versions[i])
-            qn_store_put_binding(store, id, record->references.items[i].buffer, record->versions[i]->id);
+    if (!is_complete)
+        qn_recipe_save(&record->recipe, store, id, record->is_stored);
     if (record->has_stale_arrays)
         qn_store_drop_arrays(store, id);
     for (guint i = 0; i < record->arrays->len; i++) {
@@ -282,8 +261,8 @@ static void keep(const QnExtent *extent)
 
 void qn_record_saved(QnRecord *record)
 {
-    for (uint32_t i = 0; !qn_record_is_complete(record) && i < record->inputs.count; i++)
-        keep(&record->inputs.items[i].content);
+    for (uint32_t i = 0; !qn_record_is_complete(record) && i < record->recipe.inputs.count; i++)
+        keep(&record->recipe.inputs.items[i].content);
     for (guint i = record->arrays->len; i-- > 0;) {
         const QnRecordArray *array = record->arrays->pdata[i];
         if (is_due(record, array)) {
@@ -291,10 +270,11 @@ void qn_record_saved(QnRecord *record)
             if (array->version)
                 qn_version_publish(array->version);
             record->has_stored_arrays = true;
-            g_ptr_array_remove_index(record->arrays, i);
+            if (array->index != QN_FINAL_INDEX)
+                g_ptr_array_remove_index(record->arrays, i);
         }
     }
     g_array_set_size(record->events, 0);
     record->is_stored = true;
-    record->has_stale_arrays = record->has_new_bindings = false;
+    record->has_stale_arrays = record->recipe.has_new_bindings = false;
 }

@@ -2,11 +2,8 @@
  * last saved. The transitions here have no effect beyond the record. Counted references, main loop only. */
 #pragma once
 
-#include "datasets/catalog.h"
+#include "jobs/recipe.h"
 #include "scheduler/placer.h"
-
-/* The name of the input that holds the job's own JSON. */
-#define QN_JOB_PART "job"
 
 typedef struct {
     int64_t id;
@@ -35,17 +32,14 @@ typedef struct {
     QnArena *arena;
     const QnJob *job;
     QnDigest program_digest;
-    /* All that is needed to parse it again. */
-    QnUploads inputs;
-    QnReferences references;
-    QnVersion **versions; /* by reference, where it is bound to one */
+    QnRecipe recipe;
 
     QnState state;     /* queued or running: an end is not shown until it is stored */
     QnState end_state; /* QN_QUEUED until it has ended */
     int64_t attempts, losses, false_starts;
     int64_t started_us, finished_us;
     struct QnAttempt *attempt; /* while it is on a node */
-    struct QnBinding *binding; /* while it waits for its references */
+    struct QnBinding *binding; /* while it waits for other jobs or for URLs */
 
     /* Of the latest attempt. */
     QnPlacement placement;
@@ -61,12 +55,11 @@ typedef struct {
     GPtrArray *arrays;
     int64_t last_event_id;
     uint32_t n_unsynced; /* files of its arrays */
-    bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays, has_new_bindings;
+    bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays;
 } QnRecord;
 
-/* Takes over the arena, which holds the rest. Its job is empty until it is set. A thread that has the record
- * to itself may call these two. */
-QnRecord *qn_record_new(QnArena *arena, QnUploads inputs, QnReferences references);
+/* Its recipe and its job are empty. A thread that has the record to itself may call these two. */
+QnRecord *qn_record_new(void);
 void qn_record_set_job(QnRecord *record, const QnJob *job);
 QnRecord *qn_record_ref(QnRecord *record);
 void qn_record_unref(QnRecord *record);
@@ -81,9 +74,6 @@ static inline bool qn_record_has_ended(const QnRecord *record)
     return record->end_state != QN_QUEUED;
 }
 
-/* Holds the version for as long as the record lives. */
-void qn_record_bind(QnRecord *record, QnReference *reference, QnVersion *version);
-bool qn_record_is_bound(const QnRecord *record);
 /* The version that a buffer starts as. */
 QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer);
 
@@ -109,6 +99,7 @@ void qn_record_visit_implied_events(QnState end_state, int64_t after_id, QnEvent
 
 /* Whether the next save is its last. */
 bool qn_record_is_complete(const QnRecord *record);
-/* Writes what has not been saved; then, if the commit succeeds, call qn_record_saved. */
+/* Writes what has not been saved; then, if the commit succeeds, call qn_record_saved. Outputs stay
+ * in `arrays`, for the jobs that wait for them. */
 void qn_record_save(QnRecord *record, QnStore *store);
 void qn_record_saved(QnRecord *record);

@@ -1,5 +1,6 @@
 #include "jobs/submission.h"
 
+#include "jobs/outlook.h"
 #include "suggest.h"
 
 #include <string.h>
@@ -10,32 +11,6 @@ static const QnUpload *find_text(QnUploads parts)
         if (g_str_equal(parts.items[i].name, QN_JOB_PART))
             return &parts.items[i];
     return NULL;
-}
-
-static json_t *load_text(const QnUpload *part, GError **error)
-{
-    size_t size = part->content.size_bytes;
-    g_autofree char *text = g_malloc(size);
-    return qn_extent_read(&part->content, 0, text, size, error) ? qn_json_load((QnBytes){text, size}, error)
-                                                                : NULL;
-}
-
-/* So that queued jobs hold no descriptors. */
-static void close_files(QnUploads parts)
-{
-    for (uint32_t i = 0; i < parts.count; i++)
-        if (parts.items[i].content.blob)
-            qn_blob_close(parts.items[i].content.blob);
-}
-
-static size_t count_jobs(const QnSubmission *submission)
-{
-    return submission->is_array ? json_array_size(submission->json) : 1;
-}
-
-static const json_t *job_at(const QnSubmission *submission, size_t index)
-{
-    return submission->is_array ? json_array_get(submission->json, index) : submission->json;
 }
 
 static QnUpload copy_upload(const QnUpload *upload, QnArena *arena)
@@ -59,19 +34,12 @@ static bool keep_text(const QnSubmission *submission, const json_t *json, QnAren
     return !kept->content.blob || qn_files_sync(submission->files, kept->content.blob, error);
 }
 
-/* A record's first input is its text. */
 static bool add_record(QnSubmission *submission, const json_t *json, GError **error)
 {
-    g_autoptr(QnArena) arena = qn_arena_new();
-    QnUploads parts = submission->parts, inputs = {1, qn_arena_array(arena, QnUpload, parts.count)};
-    if (!keep_text(submission, json, arena, inputs.items, error))
-        return false;
-    for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++)
-        if (!g_str_equal(part->name, QN_JOB_PART) && qn_job_takes_upload(json, part))
-            inputs.items[inputs.count++] = copy_upload(part, arena);
-    QnReferences references = qn_job_list_references(json, arena);
-    g_ptr_array_add(submission->records, qn_record_new(g_steal_pointer(&arena), inputs, references));
-    return true;
+    QnRecord *record = qn_record_new();
+    g_ptr_array_add(submission->records, record);
+    record->recipe.inputs = (QnUploads){1, qn_arena_array(record->arena, QnUpload, submission->parts.count)};
+    return keep_text(submission, json, record->arena, record->recipe.inputs.items, error);
 }
 
 /* Before the jobs are parsed: a misspelt part is the cause of the error that parsing would give. */
@@ -80,14 +48,16 @@ static bool check_part_is_declared(const QnSubmission *submission, const QnUploa
     if (g_str_equal(part->name, QN_JOB_PART))
         return true;
     const json_t *job = NULL;
-    for (size_t i = 0; i < count_jobs(submission); i++)
-        if (qn_job_takes_upload(job = job_at(submission, i), part))
+    for (guint i = 0; i < submission->records->len; i++) {
+        job = json_array_get(submission->jobs, i);
+        if (qn_job_takes_upload(job, part, submission->is_array))
             return true;
+    }
     if (qn_upload_is_program_file(part))
-        return qn_fail(
-            error, QN_INVALID_JOB,
-            "the part \"%s\" is a program file, as its name holds a dot, and the job has no \"program\"",
-            part->name);
+        return qn_fail(error, QN_INVALID_JOB,
+                       "the part \"%s\" is a program file, as its name holds a dot, and the job has no "
+                       "\"program\" of its own",
+                       part->name);
     json_t *buffers = json_object_get(job, "buffers"), *value;
     g_autofree const char **known = g_new0(const char *, json_object_size(buffers) + 1);
     const char **next = known, *key;
@@ -95,29 +65,32 @@ static bool check_part_is_declared(const QnSubmission *submission, const QnUploa
         *next++ = key;
     g_autofree char *hint = qn_suggest(part->name, known);
     return qn_fail(error, QN_INVALID_JOB,
-                   "the part \"%s\" names no buffer that is declared, if only as {}; %s", part->name, hint) ||
+                   "the part \"%s\" names no buffer that is declared, if only as {}, and open to it; %s",
+                   part->name, hint) ||
            (!submission->is_array && qn_fail_at(error, "/buffers"));
 }
 
 bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles *files, GError **error)
 {
-    *submission = (QnSubmission){.records = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref),
-                                 .parts = parts,
-                                 .files = files};
+    submission->records = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref);
+    submission->parts = parts;
+    submission->files = files;
     const QnUpload *text = find_text(parts);
     if (!text)
         return qn_fail(error, QN_BAD_REQUEST,
                        "a multipart request needs the part \"job\", as in -F job=@job.json");
-    if (!(submission->json = load_text(text, error)))
+    json_t *json = qn_recipe_load(text, error);
+    if (text->content.blob)
+        qn_blob_close(text->content.blob);
+    if (!json)
         return false;
-    submission->is_array = json_is_array(submission->json);
-    if (count_jobs(submission) > QN_MAX_UNFINISHED_JOBS)
+    submission->is_array = json_is_array(json) && !submission->is_function;
+    submission->jobs = submission->is_array ? json : json_pack("[o]", json);
+    if (json_array_size(submission->jobs) > QN_MAX_UNFINISHED_JOBS)
         return qn_fail(error, QN_TOO_LARGE, "an array may have %d jobs at most", QN_MAX_UNFINISHED_JOBS);
     bool ok = true;
-    for (uint32_t i = 0; ok && i < parts.count; i++)
-        ok = check_part_is_declared(submission, &parts.items[i], error);
-    for (size_t i = 0; ok && i < count_jobs(submission); i++)
-        ok = add_record(submission, job_at(submission, i), error);
+    for (size_t i = 0; ok && i < json_array_size(submission->jobs); i++)
+        ok = add_record(submission, json_array_get(submission->jobs, i), error);
     return ok;
 }
 
@@ -150,28 +123,32 @@ bool qn_submission_digest(QnSubmission *submission, GError **error)
     return true;
 }
 
-static const QnJob *parse(const json_t *json, const QnRecord *record, const QnFiles *files, QnArena *arena,
-                          GError **error)
+static bool check_job(const QnSubmission *submission, guint index, QnOutlook *outlook, GError **error)
 {
-    QnMaterials materials = {
-        {record->inputs.count - 1, record->inputs.items + 1}, record->references, qn_files_folder(files)};
-    return qn_job_parse(json, &materials, arena, error);
+    QnRecord *record = submission->records->pdata[index];
+    const QnJob *job = qn_outlook_apply(outlook, &record->recipe, error)
+                           ? qn_recipe_parse(&record->recipe, json_array_get(submission->jobs, index),
+                                             submission->is_function, submission->files, record->arena, error)
+                           : NULL;
+    qn_recipe_close_files(&record->recipe);
+    if (!job)
+        return qn_submission_blame(submission, index, error);
+    qn_record_set_job(record, job);
+    qn_outlook_add(outlook, job);
+    return true;
 }
 
 bool qn_submission_check(QnSubmission *submission, GError **error)
 {
+    const QnUpload *parts = submission->parts.items, *end = parts + submission->parts.count;
+    g_auto(QnOutlook) outlook = {.is_needed = submission->is_array};
     bool ok = true;
-    for (guint i = 0; ok && i < submission->records->len; i++) {
-        QnRecord *record = submission->records->pdata[i];
-        const QnJob *job = parse(job_at(submission, i), record, submission->files, record->arena, error);
-        if (job)
-            qn_record_set_job(record, job);
-        ok = job || (submission->is_array && qn_fail_at(error, "/%u", i));
-    }
-    g_clear_pointer(&submission->json, json_decref);
-    close_files(submission->parts);
-    for (const QnUpload *part = submission->parts.items;
-         ok && part < submission->parts.items + submission->parts.count; part++)
+    for (const QnUpload *part = parts; ok && part < end; part++)
+        ok = check_part_is_declared(submission, part, error);
+    for (guint i = 0; ok && i < submission->records->len; i++)
+        ok = check_job(submission, i, &outlook, error);
+    g_clear_pointer(&submission->jobs, json_decref);
+    for (const QnUpload *part = parts; ok && part < end; part++)
         ok = !part->content.blob || qn_files_sync(submission->files, part->content.blob, error);
     return ok;
 }
@@ -179,14 +156,5 @@ bool qn_submission_check(QnSubmission *submission, GError **error)
 void qn_submission_clear(QnSubmission *submission)
 {
     g_clear_pointer(&submission->records, g_ptr_array_unref);
-    g_clear_pointer(&submission->json, json_decref);
-}
-
-const QnJob *qn_submission_reparse(const QnRecord *record, const QnFiles *files, QnArena *arena,
-                                   GError **error)
-{
-    g_autoptr(json_t) json = load_text(record->inputs.items, error);
-    const QnJob *job = json ? parse(json, record, files, arena, error) : NULL;
-    close_files(record->inputs);
-    return job;
+    g_clear_pointer(&submission->jobs, json_decref);
 }

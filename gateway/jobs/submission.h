@@ -1,20 +1,21 @@
-/* From the parts of a request to records of checked jobs, in three stages: open it, bind what can be bound of
- * its records' references, and check it. Any thread may do the first and the last. */
+/* From the parts of a request to records of checked jobs, in three stages: open it, resolve the names in it
+ * (jobs/resolver.h), and check it. Any thread may do the first and the last. */
 #pragma once
 
 #include "jobs/record.h"
 
 enum { QN_MAX_JOB_TEXT_MIB = 32, QN_MAX_UNFINISHED_JOBS = 100000 };
 
-/* It starts zeroed. */
+/* It starts zeroed, but for `is_function`. */
 typedef struct {
+    bool is_function; /* it is to be stored as one */
     GPtrArray *records;
     bool is_array;
     QnDigest digest; /* of the parts, if it was asked for */
 
     QnUploads parts;
     const QnFiles *files;
-    json_t *json;
+    json_t *jobs; /* a list, by record, until they have been checked */
 } QnSubmission;
 
 /* `parts` has the job's JSON as QN_JOB_PART, and outlives the check. Its blobs are in `files`. */
@@ -27,6 +28,8 @@ bool qn_submission_check(QnSubmission *submission, GError **error);
 void qn_submission_clear(QnSubmission *submission);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnSubmission, qn_submission_clear)
 
-/* Parses a record's inputs again, with its references as they are now. It only reads the record. */
-const QnJob *qn_submission_reparse(const QnRecord *record, const QnFiles *files, QnArena *arena,
-                                   GError **error);
+/* Points an error at one of its jobs, and is false. */
+static inline bool qn_submission_blame(const QnSubmission *submission, uint32_t index, GError **error)
+{
+    return submission->is_array && qn_fail_at(error, "/%u", index);
+}

@@ -27,14 +27,15 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (job, id)) WITHOUT ROWID;"
     "CREATE TABLE keys (first_job INTEGER PRIMARY KEY, n_jobs INTEGER NOT NULL, key TEXT NOT NULL UNIQUE,"
     "  digest BLOB NOT NULL);"
-    "CREATE TABLE versions (id INTEGER PRIMARY KEY, name TEXT NOT NULL, is_current INTEGER NOT NULL,"
+    "CREATE TABLE versions (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, name TEXT NOT NULL,"
+    "  is_current INTEGER NOT NULL,"
     "  checksum INTEGER NOT NULL, dtype TEXT NOT NULL, shape BLOB NOT NULL, file_offset INTEGER NOT NULL,"
     "  file TEXT, bytes BLOB);"
-    "CREATE UNIQUE INDEX versions_by_name ON versions (name) WHERE is_current;"
+    "CREATE UNIQUE INDEX versions_by_name ON versions (kind, name) WHERE is_current;"
     "CREATE INDEX versions_by_file ON versions (file) WHERE file IS NOT NULL;"
-    "CREATE TABLE bindings (job INTEGER, buffer TEXT, version INTEGER NOT NULL,"
-    "  PRIMARY KEY (job, buffer)) WITHOUT ROWID;"
-    "CREATE INDEX bindings_by_version ON bindings (version);"
+    "CREATE TABLE bindings (job INTEGER, name TEXT, target INTEGER NOT NULL,"
+    "  PRIMARY KEY (job, name)) WITHOUT ROWID;"
+    "CREATE INDEX bindings_by_target ON bindings (target);"
     "CREATE TABLE pins (dataset TEXT, selector TEXT, PRIMARY KEY (dataset, selector)) WITHOUT ROWID",
     NULL,
 };

@@ -6,17 +6,19 @@ void qn_store_put_version(QnStore *store, const QnVersionRow *row)
 {
     const QnArray *array = &row->array;
     if (row->is_current)
-        qn_store_retire_name(store, row->name);
-    qn_database_write(store->database, "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itiitbitb",
-                      row->id, row->name, (int64_t)row->is_current, (int64_t)row->checksum,
-                      qn_dtypes[array->dtype].name, qn_row_shape_of(array), (int64_t)array->bytes.offset,
-                      qn_row_file_of(&array->bytes), qn_row_bytes_of(&array->bytes));
+        qn_store_retire_name(store, row->kind, row->name);
+    qn_database_write(store->database, "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      "iitiitbitb", row->id, (int64_t)row->kind, row->name, (int64_t)row->is_current,
+                      (int64_t)row->checksum, qn_dtypes[array->dtype].name, qn_row_shape_of(array),
+                      (int64_t)array->bytes.offset, qn_row_file_of(&array->bytes),
+                      qn_row_bytes_of(&array->bytes));
 }
 
-void qn_store_retire_name(QnStore *store, const char *name)
+void qn_store_retire_name(QnStore *store, QnVersionKind kind, const char *name)
 {
-    qn_database_write(store->database, "UPDATE versions SET is_current = 0 WHERE name = ? AND is_current",
-                      "t", name);
+    qn_database_write(store->database,
+                      "UPDATE versions SET is_current = 0 WHERE kind = ? AND name = ? AND is_current", "it",
+                      (int64_t)kind, name);
 }
 
 void qn_store_drop_version(QnStore *store, int64_t id)
@@ -24,17 +26,20 @@ void qn_store_drop_version(QnStore *store, int64_t id)
     qn_row_note_files(store, "SELECT file FROM versions WHERE id = ?", id);
     qn_database_write(store->database,
                       "DELETE FROM versions WHERE id = ?1 AND NOT is_current"
-                      " AND NOT EXISTS (SELECT 1 FROM bindings WHERE version = ?1)",
+                      " AND NOT EXISTS (SELECT 1 FROM bindings WHERE target = ?1)",
                       "i", id);
 }
 
 bool qn_store_list_versions(QnStore *store, QnArena *arena, GArray *rows, GError **error)
 {
     g_autoptr(QnQuery) query = qn_database_query(
-        store->database, "SELECT id, name, is_current, checksum, dtype, shape FROM versions", "");
+        store->database, "SELECT id, name, is_current, checksum, dtype, shape, kind FROM versions", "");
     while (qn_database_next(store->database, query)) {
-        QnVersionRow row = {sqlite3_column_int64(query, 0), qn_arena_text(arena, qn_row_text(query, 1)),
-                            sqlite3_column_int(query, 2), (uint64_t)sqlite3_column_int64(query, 3),
+        QnVersionRow row = {sqlite3_column_int64(query, 0),
+                            (QnVersionKind)sqlite3_column_int(query, 6),
+                            qn_arena_text(arena, qn_row_text(query, 1)),
+                            sqlite3_column_int(query, 2),
+                            (uint64_t)sqlite3_column_int64(query, 3),
                             qn_row_array(query, 4)};
         g_array_append_val(rows, row);
     }
@@ -53,16 +58,16 @@ bool qn_store_get_version(QnStore *store, int64_t id, QnArena *arena, QnArray *a
     return true;
 }
 
-void qn_store_put_binding(QnStore *store, int64_t job, const char *buffer, int64_t version)
+void qn_store_put_binding(QnStore *store, int64_t job, const char *name, int64_t target)
 {
-    qn_database_write(store->database, "INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", "iti", job, buffer,
-                      version);
+    qn_database_write(store->database, "INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", "iti", job, name,
+                      target);
 }
 
-int64_t qn_store_get_binding(QnStore *store, int64_t job, const char *buffer)
+int64_t qn_store_get_binding(QnStore *store, int64_t job, const char *name)
 {
     g_autoptr(QnQuery) query = qn_database_query(
-        store->database, "SELECT version FROM bindings WHERE job = ? AND buffer = ?", "it", job, buffer);
+        store->database, "SELECT target FROM bindings WHERE job = ? AND name = ?", "it", job, name);
     return qn_database_next(store->database, query) ? sqlite3_column_int64(query, 0) : 0;
 }
 

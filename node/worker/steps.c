@@ -72,9 +72,10 @@ static bool find_symbol(QnRun *run, const QnSymbolStep *step, QnSymbol *symbol, 
 {
     if (!run->worker->backend->module_symbol)
         return qn_fail(error, QN_UNSUPPORTED, "this backend has no symbols");
+    const QnArray *array = run->scope.arrays[step->buffer];
     return (run->worker->backend->module_symbol(run->module, step->name, symbol, error) &&
-            qn_symbol_accepts(symbol, step->name, run->job->buffers[step->buffer].name,
-                              run->scope.arrays[step->buffer], error)) ||
+            (!array ||
+             qn_symbol_accepts(symbol, step->name, run->job->buffers[step->buffer].name, array, error))) ||
            qn_fail_at(error, "/symbol");
 }
 

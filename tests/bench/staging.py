@@ -79,7 +79,7 @@ def time_to_gpu(gateway, backend):
 
 
 def pinned_copy():
-    import cupy  # noqa: PLC0415 (only a host with an NVIDIA GPU has it)
+    import cupy  # which only a host with an NVIDIA GPU has
 
     source = np.frombuffer(cupy.cuda.alloc_pinned_memory(SIZE_BYTES), np.uint8, SIZE_BYTES)
     source[:] = 7

@@ -1,6 +1,9 @@
+import os
+import subprocess
+
 import namespaces
 import pytest
-from harness import Gateway
+from harness import BUILD, Gateway
 
 
 @pytest.fixture(scope="session")
@@ -51,3 +54,19 @@ def opencl_device(request, gateway):
     if request.param == "gpu" and not any(d["kind"] == "gpu" and "opencl" in d["backends"] for d in devices):
         pytest.skip("no OpenCL GPU")
     return {"kind": request.param, "backend": "opencl"}
+
+
+@pytest.fixture
+def quern(offload, tmp_path):
+    """Runs the client in the test's folder, and gives its output, or its complaint if it is to fail."""
+
+    def run(*words, status=0, **options):
+        environment = os.environ | {"QUERN_URL": offload.url, "no_proxy": "*"}
+        command = [BUILD / "bin/quern", *map(str, words)]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, check=False, **options
+        )
+        assert done.returncode == status, done.stderr
+        return (done.stderr if status else done.stdout).decode()
+
+    return run

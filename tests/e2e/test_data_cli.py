@@ -1,29 +1,13 @@
 """`quern data`, and the k-mer example as a user runs it."""
 
 import json
-import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT
+from harness import ROOT
 
 MATRIX = np.arange(60000, dtype=np.float32).reshape(200, 300)
-
-
-@pytest.fixture
-def quern(offload, tmp_path):
-    def run(*words, status=0, **options):
-        environment = os.environ | {"QUERN_URL": offload.url, "no_proxy": "*"}
-        command = [BUILD / "bin/quern", *map(str, words)]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, check=False, **options
-        )
-        assert done.returncode == status, done.stderr
-        return (done.stderr if status else done.stdout).decode()
-
-    return run
 
 
 def test_dataset_goes_up_is_listed_comes_back_and_goes(quern, tmp_path):

@@ -53,7 +53,11 @@ def rng():
     return np.random.default_rng(2024)
 
 
-@pytest.mark.parametrize("name", sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir()))
+# The pipeline needs its functions stored first, which test_functions.py does.
+@pytest.mark.parametrize(
+    "name",
+    sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir() and folder.name != "pipeline"),
+)
 def test_example_runs_as_it_is_from_curl(gateway, name):
     command = ["curl", "-sS", "--noproxy", "*", f"{gateway.url}/jobs?wait=150", "-F", f"job=@{name}.json"]
     for source in (EXAMPLES / name).iterdir():

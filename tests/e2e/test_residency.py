@@ -13,16 +13,12 @@ from specimens import c_job
 MIB = 1 << 20
 CPU, COPROCESSOR = "local0/cpu0", "local0/coprocessor0"
 NOTHING = {"network_bytes": 0, "to_device_bytes": 0}
+KERNELS = """
+    KERNEL void total(GLOBAL const int *x, long n, GLOBAL long *sum) { while (n--) *sum += x[n]; }
+    KERNEL void spoil(GLOBAL int *x, long n, GLOBAL long *sum) { while (n--) *sum += ++x[n]; }"""
 SOURCES = {
-    "c": """
-        void total(const int *x, long n, long *sum) { while (n--) *sum += x[n]; }
-        void spoil(int *x, long n, long *sum) { while (n--) *sum += ++x[n]; }""",
-    "opencl": """
-        kernel void total(global const int *x, long n, global long *sum) { long s = 0; while (n--) s += x[n]; *sum = s; }
-        kernel void spoil(global int *x, long n, global long *sum) { long s = 0; while (n--) s += ++x[n]; *sum = s; }""",
-    "cuda": """
-        __global__ void total(const int *x, long n, long *sum) { long s = 0; while (n--) s += x[n]; *sum = s; }
-        __global__ void spoil(int *x, long n, long *sum) { long s = 0; while (n--) s += ++x[n]; *sum = s; }""",
+    language: KERNELS.replace("KERNEL", kernel).replace("GLOBAL", space).replace("*x", "*__restrict x")
+    for language, kernel, space in [("c", "", ""), ("opencl", "kernel", "global"), ("cuda", "__global__", "")]
 }
 
 

@@ -127,8 +127,8 @@ def test_fetch_that_goes_wrong_fails_the_job(fetcher, web, path, declared, point
     wait_until(lambda: fetcher.files() <= before, "what was fetched to be removed")
 
 
-def test_mistake_in_a_job_with_declared_shapes_is_refused_before_any_fetch(fetcher, web):
-    job = echo({"url": f"{web.url}/open/x.npy", "dtype": "float32", "shape": [4]}) | {"outputs": ["y"]}
+def test_mistake_in_a_job_with_declared_dtypes_is_refused_before_any_fetch(fetcher, web):
+    job = echo({"url": f"{web.url}/open/x.npy", "dtype": "float32"}) | {"outputs": ["y"]}
     assert_refused(fetcher.post(job), "/outputs/0", "unknown buffer")
 
 

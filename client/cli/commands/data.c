@@ -70,9 +70,8 @@ bool qn_command_data_ls(QnService *service, const QnArguments *arguments, GError
 bool qn_command_data_rm(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autofree char *route = qn_route("/datasets/", arguments->operand, "");
-    g_autoptr(QnDocument) dataset = qn_service_ask(service, route, error);
-    if (!dataset || !qn_service_delete(service, route, error))
-        return false;
-    print_dataset(dataset, "removed", arguments->json);
-    return true;
+    g_autoptr(QnDocument) dataset = qn_service_delete(service, route, error);
+    if (dataset)
+        print_dataset(dataset, "removed", arguments->json);
+    return dataset;
 }

@@ -118,16 +118,18 @@ static bool watch_to_end(Watch *watch, GError **error)
 
 bool qn_command_run(QnService *service, const QnArguments *arguments, GError **error)
 {
-    g_autoptr(QnJobFile) file = qn_job_file_load(arguments, error);
+    g_autoptr(QnJobFile) file = qn_job_file_load(arguments->operand, arguments, error);
     if (!file)
         return false;
     /* A bad folder is better found before the job has run for an hour. */
     const char *folder = arguments->folder ? arguments->folder : ".";
-    bool will_save = arguments->snapshots || json_array_size(json_object_get(file->json, "outputs")) > 0;
+    bool will_save = arguments->snapshots || json_object_get(file->json, "function") ||
+                     json_array_size(json_object_get(file->json, "outputs")) > 0;
     if (will_save && !qn_download_prepare(folder, error))
         return false;
     qn_interrupt_defer();
-    g_autoptr(QnDocument) job = qn_service_submit(service, file->text->str, file->parts, error);
+    g_autoptr(QnDocument) job =
+        qn_service_send_job(service, "POST", "/jobs", file->text->str, file->parts, error);
     if (!job)
         return false;
     const char *id = qn_member_text(job->json, "id");
@@ -137,8 +139,9 @@ bool qn_command_run(QnService *service, const QnArguments *arguments, GError **e
 
 bool qn_command_submit(QnService *service, const QnArguments *arguments, GError **error)
 {
-    g_autoptr(QnJobFile) file = qn_job_file_load(arguments, error);
-    g_autoptr(QnDocument) job = file ? qn_service_submit(service, file->text->str, file->parts, error) : NULL;
+    g_autoptr(QnJobFile) file = qn_job_file_load(arguments->operand, arguments, error);
+    g_autoptr(QnDocument) job =
+        file ? qn_service_send_job(service, "POST", "/jobs", file->text->str, file->parts, error) : NULL;
     if (!job)
         return false;
     puts(arguments->json ? job->text : qn_member_text(job->json, "id"));

@@ -1,0 +1,115 @@
+/* A call of a stored function, as the job that it stands for. */
+#include "job/parser.h"
+
+static const char *const *keys_of(const json_t *object, QnArena *arena)
+{
+    const char **keys = qn_arena_array(arena, const char *, json_object_size(object) + 1), **next = keys,
+               *key;
+    const json_t *value;
+    qn_json_each (object, key, value)
+        *next++ = key;
+    return keys;
+}
+
+static bool check_known(const json_t *known, const char *what, const char *key, GError **error)
+{
+    if (json_object_get(known, key))
+        return true;
+    g_autoptr(QnArena) arena = qn_arena_new();
+    return qn_unknown(what, key, keys_of(known, arena), error) || qn_fail_at_key(error, key);
+}
+
+/* Makes the job's member a copy of its own, to be changed. */
+static json_t *own_member(json_t *job, const char *key)
+{
+    json_t *member = qn_member(job, key) ? json_copy(json_object_get(job, key)) : json_object();
+    json_object_set_new_nocheck(job, key, member);
+    return member;
+}
+
+static bool override_params(json_t *job, const json_t *given, GError **error)
+{
+    if (!qn_expect(given, JSON_OBJECT, "an object of names and numbers", error))
+        return false;
+    json_t *params = own_member(job, "params");
+    const char *name;
+    const json_t *value;
+    qn_json_each (given, name, value) {
+        if (!check_known(params, "param", name, error))
+            return false;
+        json_object_set_nocheck(params, name, (json_t *)value);
+    }
+    return true;
+}
+
+static bool has_part(QnUploads parts, const char *name)
+{
+    for (uint32_t i = 0; i < parts.count; i++)
+        if (g_str_equal(parts.items[i].name, name))
+            return true;
+    return false;
+}
+
+/* The function's dtype and shape stand, so that the call's contents are held to them. A null "input" marks
+ * the buffer as one that may take a part. */
+static bool fill_in(json_t *buffers, const char *name, const json_t *given, QnUploads parts, GError **error)
+{
+    const json_t *open = json_object_get(buffers, name), *dtype = qn_member(given, "dtype");
+    if (!qn_member(open, "input"))
+        return !given ||
+               qn_invalid(error, "the function has not left \"%s\" open, with \"input\": true", name);
+    if (given && !qn_expect(given, JSON_OBJECT, "a buffer such as {\"data\": [1, 2]}", error))
+        return false;
+    if (json_object_size(given) == 0 && !has_part(parts, name))
+        return qn_invalid(
+            error, "the function needs its input \"%s\": give it a source, or send it as a part", name);
+    if (dtype && !json_equal(dtype, json_object_get(open, "dtype")))
+        return qn_invalid(error, "the function takes %s",
+                          json_string_value(json_object_get(open, "dtype"))) ||
+               qn_fail_at(error, "/dtype");
+    json_t *buffer = own_member(buffers, name);
+    json_object_set_nocheck(buffer, "input", json_null());
+    if (given)
+        json_object_update_missing(buffer, (json_t *)given);
+    return true;
+}
+
+static bool fill_in_buffers(json_t *job, const json_t *given, QnUploads parts, GError **error)
+{
+    if (given && !qn_expect(given, JSON_OBJECT, "an object of names and buffers", error))
+        return false;
+    json_t *buffers = own_member(job, "buffers");
+    const char *name;
+    const json_t *value;
+    qn_json_each (given, name, value)
+        if (!check_known(buffers, "buffer", name, error))
+            return false;
+    qn_json_each (buffers, name, value)
+        if (!fill_in(buffers, name, qn_member(given, name), parts, error))
+            return qn_fail_at_key(error, name);
+    return true;
+}
+
+static bool override(json_t *job, const char *key, const json_t *value, GError **error)
+{
+    if (g_strv_contains(QN_WORDS("program", "host_program", "steps"), key))
+        return qn_invalid(error, "a call cannot change its function's \"%s\"", key);
+    if (g_str_equal(key, "params"))
+        return json_is_null(value) || override_params(job, value, error);
+    if (!g_str_equal(key, "buffers"))
+        json_object_set_nocheck(job, key, (json_t *)value);
+    return true;
+}
+
+json_t *qn_job_expand_call(const json_t *call, const json_t *function, QnUploads parts, GError **error)
+{
+    g_autoptr(json_t) job = json_copy((json_t *)function);
+    const char *key;
+    const json_t *value;
+    bool ok = true;
+    qn_json_each (call, key, value)
+        ok = ok && (override(job, key, value, error) || qn_fail_at_key(error, key));
+    ok = ok &&
+         (fill_in_buffers(job, qn_member(call, "buffers"), parts, error) || qn_fail_at(error, "/buffers"));
+    return ok ? g_steal_pointer(&job) : NULL;
+}

@@ -1,0 +1,146 @@
+#include "jobs/resolver.h"
+
+#include "jobs/document.h"
+#include "jobs/outlook.h"
+#include "jobs/url.h"
+#include "suggest.h"
+
+/* To the job, a name that nothing has is its own mistake. */
+static bool as_invalid(GError **error)
+{
+    if (qn_error_code(*error) == QN_NOT_FOUND)
+        (*error)->code = QN_INVALID_JOB;
+    return false;
+}
+
+/* `function` is NULL unless the job is a call. */
+static bool complete(QnSubmission *submission, guint index, QnVersion *function, GError **error)
+{
+    QnRecipe *recipe = &((QnRecord *)submission->records->pdata[index])->recipe;
+    if (function) {
+        const QnFunction *parsed = qn_function_of(function, submission->files, error);
+        json_t *job = parsed ? qn_job_expand_call(json_array_get(submission->jobs, index), parsed->json,
+                                                  submission->parts, error)
+                             : NULL;
+        if (!job)
+            return false;
+        json_array_set_new(submission->jobs, index, job);
+        qn_recipe_bind_function(recipe, function);
+    }
+    qn_recipe_complete(recipe, json_array_get(submission->jobs, index), submission->parts,
+                       submission->is_array);
+    return true;
+}
+
+static bool find_function(const QnResolver *resolver, const QnSubmission *submission, guint index,
+                          QnVersion **function, GError **error)
+{
+    const json_t *name = json_object_get(json_array_get(submission->jobs, index), "function");
+    if (!name || json_is_null(name))
+        return true;
+    if (submission->is_function)
+        return qn_fail(error, QN_INVALID_JOB, "a function cannot be a call of another");
+    if (!json_is_string(name))
+        return qn_fail(error, QN_INVALID_JOB, "expected the name of a stored function");
+    *function = qn_catalog_find_as(resolver->catalog, QN_VERSION_FUNCTION, json_string_value(name), error);
+    return *function || as_invalid(error);
+}
+
+/* With `after`, a dataset is bound later, and need not exist yet. */
+static bool resolve_reference(const QnResolver *resolver, QnRecipe *recipe, QnReference *reference,
+                              GError **error)
+{
+    if (reference->kind != QN_REFERENCE_DATASET)
+        return reference->kind != QN_REFERENCE_URL ||
+               qn_url_check(resolver->config, reference->target, error);
+    QnVersion *version =
+        qn_catalog_find(resolver->catalog, reference->target, recipe->n_after ? NULL : error);
+    if (version && recipe->n_after)
+        reference->array = version->array;
+    else if (version)
+        qn_recipe_bind(recipe, reference, version);
+    return version || recipe->n_after || as_invalid(error);
+}
+
+static bool identify(QnDependency *dependency, guint index, GError **error)
+{
+    guint64 entry;
+    if (dependency->text[0] != '#')
+        return (dependency->id = qn_job_id_parse(dependency->text)) ||
+               qn_fail(error, QN_INVALID_JOB,
+                       "\"%.64s\" is not a job's id, nor such as \"#0\" for the first of an array",
+                       dependency->text);
+    if (index == 0 || !g_ascii_string_to_unsigned(dependency->text + 1, 10, 0, index - 1, &entry, NULL))
+        return qn_fail(error, QN_INVALID_JOB,
+                       "\"%.64s\" does not name an earlier job of the same array, counted from #0",
+                       dependency->text);
+    dependency->entry = (uint32_t)entry;
+    return true;
+}
+
+/* One that has failed is no reason to refuse the job, which then fails in its turn. */
+static bool resolve_dependency(const QnResolver *resolver, QnRecipe *recipe, QnDependency *dependency,
+                               GError **error)
+{
+    const QnRecord *live = resolver->find_live(dependency->id, resolver->context);
+    if (live)
+        return qn_outlook_take(live->job, recipe, dependency, error);
+    g_autoptr(QnArena) arena = qn_arena_new();
+    QnReference *reference = dependency->reference;
+    QnJobRow row;
+    QnArray array;
+    if (!qn_store_get_job(resolver->store, dependency->id, arena, &row, error))
+        return as_invalid(error) || qn_recipe_blame_dependency(recipe, dependency, error);
+    if (!reference || row.state != QN_SUCCEEDED)
+        return true;
+    if (qn_store_get_array(resolver->store, row.id, reference->output, QN_FINAL_INDEX, arena, &array, NULL)) {
+        reference->array = (QnArray){.dtype = array.dtype, .shape = array.shape};
+        return true;
+    }
+    g_autofree char *hint =
+        qn_suggest(reference->output, qn_store_list_outputs(resolver->store, row.id, arena));
+    return qn_fail(error, QN_INVALID_JOB, "that job has no output \"%.128s\"; %s", reference->output, hint) ||
+           qn_recipe_blame_reference(reference, "output", error);
+}
+
+static bool resolve_job(const QnResolver *resolver, QnSubmission *submission, guint index, GError **error)
+{
+    QnRecipe *recipe = &((QnRecord *)submission->records->pdata[index])->recipe;
+    QnVersion *function = NULL;
+    if (!find_function(resolver, submission, index, &function, error))
+        return qn_fail_at(error, "/function");
+    if (!complete(submission, index, function, error))
+        return false;
+    each_reference (recipe, reference) {
+        if (submission->is_function && reference->kind == QN_REFERENCE_OUTPUT)
+            qn_fail(error, QN_INVALID_JOB,
+                    "a function outlives jobs: leave the buffer open, and name the job in a call");
+        if (*error || !resolve_reference(resolver, recipe, reference, error))
+            return qn_recipe_blame_reference(reference, NULL, error);
+    }
+    each_dependency (recipe, dependency) {
+        if (!identify(dependency, index, error))
+            return qn_recipe_blame_dependency(recipe, dependency, error);
+        if (dependency->id && !resolve_dependency(resolver, recipe, dependency, error))
+            return false;
+    }
+    return true;
+}
+
+bool qn_resolver_resolve(const QnResolver *resolver, QnSubmission *submission, GError **error)
+{
+    for (guint i = 0; i < submission->records->len; i++)
+        if (!resolve_job(resolver, submission, i, error))
+            return qn_submission_blame(submission, i, error);
+    return true;
+}
+
+bool qn_resolver_restore(const QnResolver *resolver, QnSubmission *submission, int64_t id, GError **error)
+{
+    int64_t function = qn_store_get_binding(resolver->store, id, QN_FUNCTION_BINDING);
+    if (!complete(submission, 0, qn_catalog_find_id(resolver->catalog, function), error))
+        return false;
+    qn_recipe_restore(&((QnRecord *)submission->records->pdata[0])->recipe, resolver->store,
+                      resolver->catalog, id);
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Looks up the names in a submission that is open: functions, datasets, other jobs, and the URLs that are
+ * allowed. It binds what can be bound at once, foresees the rest, and refuses what could never be. Main loop
+ * only. */
+#pragma once
+
+#include "jobs/submission.h"
+
+typedef struct {
+    const QnConfig *config;
+    QnStore *store;
+    QnCatalog *catalog;
+    /* The record of a job whose end is not stored yet, or NULL. */
+    QnRecord *(*find_live)(int64_t id, void *context);
+    void *context;
+} QnResolver;
+
+bool qn_resolver_resolve(const QnResolver *resolver, QnSubmission *submission, GError **error);
+/* For the inputs of a stored job, whose names stand for what they did before. */
+bool qn_resolver_restore(const QnResolver *resolver, QnSubmission *submission, int64_t id, GError **error);
