@@ -70,3 +70,12 @@ def quern(offload, tmp_path):
         return (done.stderr if status else done.stdout).decode()
 
     return run
+
+
+@pytest.fixture(scope="module", params=["host", "cuda"])
+def cuda_device(request, gateway):
+    """A selector for each way of running CUDA."""
+    devices = gateway.get("/devices")["devices"]
+    if request.param == "cuda" and not any("cuda" in device["backends"] for device in devices):
+        pytest.skip("no NVIDIA GPU")
+    return {"backend": request.param}

@@ -1,16 +1,7 @@
 #include "call.h"
 
 #include "abi.h"
-#include "memory.h"
-
-/* Enough for a struct that holds the widest vectors. */
-enum { POINTEE_ALIGN_BYTES = 64 };
-
-/* Our copy of a struct that is passed by pointer, which the function is free to write to. */
-typedef struct {
-    void *data;
-    size_t size_bytes;
-} Pointee;
+#include "pointee.h"
 
 /* x86-64 and AArch64 pass at least this many integers or pointers, and floats, each in the next register of
  * its kind. A function that takes nothing else can be called as this type, without libffi's cost. */
@@ -26,7 +17,7 @@ struct QnCall {
     ffi_cif cif;
     char *frame;
     void **values;
-    Pointee *pointees; /* one for each parameter */
+    QnPointee *pointees; /* one for each parameter */
 };
 
 static bool check_supported(const QnSignature *signature, GError **error)
@@ -78,7 +69,7 @@ QnCall *qn_call_new(const QnSignature *signature, GError **error)
     call->layout = qn_abi_frame(signature, arena);
     call->frame = qn_arena_alloc(arena, call->layout.size_bytes);
     call->values = qn_arena_array(arena, void *, call->layout.n_values);
-    call->pointees = qn_arena_array(arena, Pointee, signature->n_parameters);
+    call->pointees = qn_arena_array(arena, QnPointee, signature->n_parameters);
     if (ffi_prep_cif(&call->cif, FFI_DEFAULT_ABI, call->layout.n_values, &ffi_type_void,
                      call->layout.value_types) != FFI_OK) {
         qn_fail(error, QN_UNSUPPORTED, "libffi cannot call %s", signature->name);
@@ -91,29 +82,13 @@ QnCall *qn_call_new(const QnSignature *signature, GError **error)
 void qn_call_free(QnCall *call)
 {
     for (uint32_t i = 0; i < call->signature->n_parameters; i++)
-        g_aligned_free(call->pointees[i].data);
+        qn_pointee_clear(&call->pointees[i]);
     qn_arena_free(call->arena);
-}
-
-static void *copy_pointee(Pointee *pointee, const QnParameter *parameter, const QnArgument *argument)
-{
-    size_t size_bytes = MAX(argument->size_bytes, parameter->size_bytes);
-    if (!pointee->data || size_bytes > pointee->size_bytes) {
-        g_aligned_free(pointee->data);
-        pointee->data =
-            g_aligned_alloc(size_bytes / POINTEE_ALIGN_BYTES + 1, POINTEE_ALIGN_BYTES, POINTEE_ALIGN_BYTES);
-        pointee->size_bytes = size_bytes;
-    }
-    memcpy(pointee->data, argument->bytes, argument->size_bytes);
-    memset((char *)pointee->data + argument->size_bytes, 0, size_bytes - argument->size_bytes);
-    return pointee->data;
 }
 
 static void *address_of(QnCall *call, uint32_t index, const QnArgument *argument)
 {
-    return argument->bytes
-               ? copy_pointee(&call->pointees[index], &call->signature->parameters[index], argument)
-               : qn_place_address(argument->place);
+    return qn_pointee_address(&call->pointees[index], &call->signature->parameters[index], argument);
 }
 
 static void call_in_registers(QnCall *call, RegisterFunction function, const QnArgument *arguments)

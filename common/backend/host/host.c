@@ -1,6 +1,8 @@
-/* The host backend: C on the node's own CPU, in the worker's own process. Every command has ended by the
- * time its call returns. */
+/* The host backend: C and CUDA on the node's own CPU, in the worker's own process. Every command has ended by
+ * the time its call returns. */
+#include "clock.h"
 #include "compile.h"
+#include "cuda/compile.h"
 #include "leftovers.h"
 #include "memory.h"
 #include "module.h"
@@ -10,22 +12,30 @@
 
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 /* OpenBLAS keeps a buffer of this size for each thread and for its caller, and touches what it needs. */
 enum { LIBRARY_BUFFER_BYTES = 128 << 20 };
 
 struct QnDevice {
     QnLoader *loader;
+    QnEmulator *emulator;
     QnLeftovers *leftovers;
     QnRuntime runtime;
     uint64_t allocated_bytes;
-    bool has_used_pool; /* for a copy or fill, since the last reset */
+    bool has_used_pool; /* for a copy, a fill or a grid, since the last reset */
     bool has_used_library;
 };
 
 struct QnQueue {
     QnDevice *device;
+};
+
+static const struct {
+    const char *(*toolchain)(QnArena *arena);
+    QnBuilder build;
+} compilers[QN_N_LANGUAGES] = {
+    [QN_LANGUAGE_C] = {qn_c_toolchain, qn_c_build},
+    [QN_LANGUAGE_CUDA] = {qn_cuda_toolchain, qn_cuda_build},
 };
 
 /* Stops at the first processor's entry: the whole file is slow to produce on a large machine. */
@@ -46,13 +56,17 @@ static const char *cpu_model(QnArena *arena)
 
 static bool discover(QnArena *arena, GArray *infos, GError **error G_GNUC_UNUSED)
 {
-    const char *toolchain = qn_c_toolchain(arena);
-    QnDeviceInfo info = {
-        .name = cpu_model(arena),
-        .toolchain = toolchain ? toolchain : "",
-        .languages = toolchain ? 1U << QN_LANGUAGE_C : 0,
-        .float64 = true,
-    };
+    QnDeviceInfo info = {.name = cpu_model(arena), .toolchain = "", .float64 = true};
+    for (QnLanguage language = 0; language < QN_N_LANGUAGES; language++) {
+        const char *toolchain = compilers[language].toolchain ? compilers[language].toolchain(arena) : NULL;
+        if (!toolchain)
+            continue;
+        info.toolchain =
+            qn_arena_printf(arena, "%s%s%s", info.toolchain, info.languages ? "; " : "", toolchain);
+        info.languages |= 1U << language;
+    }
+    if (info.languages & 1U << QN_LANGUAGE_CUDA)
+        qn_emulator_describe(&info);
     qn_seat_describe(&info, arena);
     g_array_append_val(infos, info);
     return true;
@@ -68,13 +82,17 @@ static QnDevice *device_open(uint32_t index, GError **error)
     if (!leftovers)
         return NULL;
     QnDevice *device = g_new(QnDevice, 1);
-    *device = (QnDevice){.loader = qn_loader_new(), .leftovers = leftovers, .runtime = qn_runtime_capture()};
+    *device = (QnDevice){.loader = qn_loader_new(),
+                         .emulator = qn_emulator_new(),
+                         .leftovers = leftovers,
+                         .runtime = qn_runtime_capture()};
     return device;
 }
 
 static void device_close(QnDevice *device)
 {
     qn_loader_free(device->loader);
+    qn_emulator_free(device->emulator);
     qn_leftovers_free(device->leftovers);
     g_free(device);
 }
@@ -107,7 +125,8 @@ static bool device_reset(QnDevice *device)
     }
     qn_loader_reset(device->loader);
     qn_runtime_restore(&device->runtime, effects);
-    return !qn_leftovers_has_resources(device->leftovers, device->allocated_bytes);
+    return !qn_leftovers_has_resources(device->leftovers,
+                                       device->allocated_bytes + qn_emulator_kept_bytes(device->emulator));
 }
 
 static QnMemory *memory_new(QnDevice *device, uint64_t size_bytes, GError **error)
@@ -135,10 +154,10 @@ static void *memory_handle(QnMemory *memory)
 static bool compile(QnDevice *device G_GNUC_UNUSED, const QnProgram *program, const char *folder,
                     QnArena *arena, QnArtifact *artifact, GError **error)
 {
-    if (program->language != QN_LANGUAGE_C)
+    if (!compilers[program->language].build)
         return qn_fail(error, QN_UNSUPPORTED, "the host backend does not compile %s",
                        qn_languages[program->language].name);
-    return qn_c_compile(program, folder, arena, artifact, error);
+    return qn_build(compilers[program->language].build, program, folder, arena, artifact, error);
 }
 
 static QnModule *module_load(QnDevice *device, const QnArtifact *artifact, GError **error)
@@ -158,23 +177,16 @@ static void queue_free(QnQueue *queue)
     g_free(queue);
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* The clock is read only for a command that has a future. */
 static int64_t begin_command(const QnFuture *future)
 {
-    return future ? now_ns() : 0;
+    return future ? qn_now_ns() : 0;
 }
 
 static bool end_command(QnFuture *future, int64_t began_ns)
 {
     if (future)
-        future->run_ns = now_ns() - began_ns;
+        future->run_ns = qn_now_ns() - began_ns;
     return true;
 }
 
@@ -213,16 +225,12 @@ static bool queue_fill(QnQueue *queue, QnPlace to, uint64_t size_bytes, QnBytes 
     return end_command(future, began_ns);
 }
 
-static bool queue_launch(QnQueue *queue G_GNUC_UNUSED, QnKernel *kernel, const QnLaunch *launch,
-                         QnFuture *future, GError **error)
+static bool queue_launch(QnQueue *queue, QnKernel *kernel, const QnLaunch *launch, QnFuture *future,
+                         GError **error)
 {
-    if (launch->n_dims != 0)
-        return qn_fail(
-            error, QN_BAD_LAUNCH,
-            "a C function is called once, not launched over a grid: leave out the sizes, and loop inside it");
     int64_t began_ns = begin_command(future);
-    qn_kernel_call(kernel, launch->arguments);
-    return end_command(future, began_ns);
+    return qn_kernel_launch(kernel, launch, queue->device->emulator, &queue->device->has_used_pool, error) &&
+           end_command(future, began_ns);
 }
 
 static bool queue_native(QnQueue *queue, QnNativeCall call, void *context, QnFuture *future, GError **error)
@@ -263,6 +271,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .module_load = module_load,
     .module_free = qn_module_free,
     .module_kernel = qn_module_kernel,
+    .module_symbol = qn_module_symbol,
     .queue_new = queue_new,
     .queue_free = queue_free,
     .queue_copy_in = queue_copy_in,

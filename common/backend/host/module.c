@@ -1,6 +1,8 @@
 #include "module.h"
 
 #include "call.h"
+#include "memory.h"
+#include "suggest.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,15 +19,19 @@ struct QnLoader {
 };
 
 struct QnKernel {
-    QnCall *call;
-    void (*function)(void); /* NULL until it is looked up in the module as now loaded */
+    QnCall *call;          /* in C */
+    QnGridKernel *on_grid; /* in CUDA */
+    void *code;            /* NULL until it is looked up in the module as now loaded */
 };
 
 struct QnModule {
     QnLoader *loader;
     const QnArtifact *artifact;
+    QnArena *arena;
+    QnImage image;
     QnObjectTraits traits;
     QnKernel *kernels; /* one for each signature */
+    QnMemory *globals; /* one for each of the image's, found anew for each job */
     bool is_used;
     void *handle;          /* NULL while it waits to be loaded again */
     void *data, *snapshot; /* both NULL for a module that is loaded again for each job */
@@ -95,7 +101,9 @@ static void take_snapshot(QnModule *module)
 {
     const QnObjectTraits *traits = &module->traits;
     struct link_map *map;
-    if (traits->has_state_elsewhere || (traits->effects & QN_EFFECT_AT_EXIT) ||
+    /* In CUDA they are shared memory, which holds nothing when a block begins. */
+    bool has_own_locals = traits->has_thread_locals && !module->image.is_cuda;
+    if (has_own_locals || traits->has_state_elsewhere || (traits->effects & QN_EFFECT_AT_EXIT) ||
         traits->data_size_bytes > MAX_SNAPSHOT_BYTES || dlinfo(module->handle, RTLD_DI_LINKMAP, &map) != 0)
         return;
     module->data = (void *)(map->l_addr + traits->data_offset_bytes);
@@ -108,7 +116,7 @@ static bool begin_use(QnModule *module, GError **error)
     if (module->is_used)
         return true;
     if (!module->handle) {
-        if (!open_code(module->artifact->code, &module->handle, error))
+        if (!open_code(module->image.object, &module->handle, error))
             return false;
         take_snapshot(module);
     }
@@ -121,13 +129,14 @@ static bool begin_use(QnModule *module, GError **error)
 static void end_use(QnModule *module)
 {
     module->is_used = false;
+    memset(module->globals, 0, sizeof(QnMemory) * module->image.n_globals);
     if (module->snapshot) {
         memcpy(module->data, module->snapshot, module->traits.data_size_bytes);
         return;
     }
     dlclose(g_steal_pointer(&module->handle));
     for (uint32_t i = 0; i < module->artifact->n_signatures; i++)
-        module->kernels[i].function = NULL;
+        module->kernels[i].code = NULL;
 }
 
 void qn_loader_reset(QnLoader *loader)
@@ -139,15 +148,24 @@ void qn_loader_reset(QnLoader *loader)
 
 QnModule *qn_module_load(QnLoader *loader, const QnArtifact *artifact, GError **error)
 {
-    g_autoptr(Elf) object = qn_object_open(artifact->code, error);
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GBytes) code = g_bytes_new_static(artifact->code.data, artifact->code.size);
+    QnModule *module = qn_arena_array(arena, QnModule, 1);
+    *module = (QnModule){.loader = loader, .artifact = artifact, .arena = arena};
+    if (!qn_decode(qn_code_image, code, arena, &module->image)) {
+        qn_fail(error, QN_INTERNAL, "the compiled program is damaged");
+        return NULL;
+    }
+    g_autoptr(Elf) object = qn_object_open(module->image.object, error);
     if (!object)
         return NULL;
-    g_autofree QnModule *module = g_new(QnModule, 1);
-    *module = (QnModule){.loader = loader, .artifact = artifact, .traits = qn_object_traits(object)};
+    module->traits = qn_object_traits(object);
+    module->kernels = qn_arena_array(arena, QnKernel, artifact->n_signatures);
+    module->globals = qn_arena_array(arena, QnMemory, module->image.n_globals);
     if (!begin_use(module, error))
         return NULL;
-    module->kernels = g_new0(QnKernel, artifact->n_signatures);
-    return g_steal_pointer(&module);
+    module->arena = g_steal_pointer(&arena);
+    return module;
 }
 
 void qn_module_free(QnModule *module)
@@ -155,11 +173,21 @@ void qn_module_free(QnModule *module)
     g_ptr_array_remove(module->loader->used, module);
     if (module->handle)
         dlclose(module->handle);
-    for (uint32_t i = 0; i < module->artifact->n_signatures; i++)
+    for (uint32_t i = 0; i < module->artifact->n_signatures; i++) {
         g_clear_pointer(&module->kernels[i].call, qn_call_free);
-    g_free(module->kernels);
+        g_clear_pointer(&module->kernels[i].on_grid, qn_grid_kernel_free);
+    }
     g_free(module->snapshot);
-    g_free(module);
+    qn_arena_free(module->arena);
+}
+
+static void *look_up(QnModule *module, const char *name, GError **error)
+{
+    void *address = name ? dlsym(module->handle, name) : NULL;
+    if (!address)
+        qn_fail(error, QN_INTERNAL, "the program does not export %s",
+                name ? name : "what it was not compiled for");
+    return address;
 }
 
 QnKernel *qn_module_kernel(QnModule *module, const QnSignature *signature, GError **error)
@@ -167,18 +195,60 @@ QnKernel *qn_module_kernel(QnModule *module, const QnSignature *signature, GErro
     size_t index = (size_t)(signature - module->artifact->signatures);
     g_assert(index < module->artifact->n_signatures);
     QnKernel *kernel = &module->kernels[index];
-    if (!kernel->call && !(kernel->call = qn_call_new(signature, error)))
+    const QnKernelPlan *plan = module->image.is_cuda ? &module->image.plans[index] : NULL;
+    if (plan && !kernel->on_grid)
+        kernel->on_grid = qn_grid_kernel_new(signature, plan);
+    if (!plan && !kernel->call && !(kernel->call = qn_call_new(signature, error)))
         return NULL;
     if (!begin_use(module, error))
         return NULL;
-    if (!kernel->function && !(kernel->function = (void (*)(void))dlsym(module->handle, signature->name))) {
-        qn_fail(error, QN_INTERNAL, "the program does not export %s", signature->name);
-        return NULL;
-    }
-    return kernel;
+    if (!kernel->code)
+        kernel->code = look_up(module, plan ? plan->entry : signature->name, error);
+    return kernel->code ? kernel : NULL;
 }
 
-void qn_kernel_call(QnKernel *kernel, const QnArgument *arguments)
+static bool fail_to_find(const QnImage *image, const char *name, GError **error)
 {
-    qn_call_run(kernel->call, kernel->function, arguments);
+    g_autofree const char **known = g_new0(const char *, image->n_globals + 1);
+    for (uint32_t i = 0; i < image->n_globals; i++)
+        known[i] = image->globals[i].name;
+    g_autofree char *hint = qn_suggest(name, known);
+    return qn_fail(error, QN_BAD_ARGUMENT, "the program has no %s \"%s\"; %s",
+                   image->is_cuda ? "__device__ or __constant__ variable"
+                                  : "global, other than a static one, named",
+                   name, hint);
+}
+
+bool qn_module_symbol(QnModule *module, const char *name, QnSymbol *symbol, GError **error)
+{
+    const QnImage *image = &module->image;
+    uint32_t index = 0;
+    while (index < image->n_globals && !g_str_equal(image->globals[index].name, name))
+        index++;
+    if (index == image->n_globals)
+        return fail_to_find(image, name, error);
+    const QnGlobal *global = &image->globals[index];
+    QnMemory *memory = &module->globals[index];
+    if (!memory->base) {
+        void *address = begin_use(module, error) ? look_up(module, global->export, error) : NULL;
+        if (!address)
+            return false;
+        *memory = (QnMemory){.base = image->is_cuda ? *(char **)address : address,
+                             .size_bytes = global->size_bytes};
+    }
+    *symbol = (QnSymbol){memory, global->size_bytes, global->dtype};
+    return true;
+}
+
+bool qn_kernel_launch(QnKernel *kernel, const QnLaunch *launch, QnEmulator *emulator, bool *has_used_pool,
+                      GError **error)
+{
+    if (kernel->on_grid)
+        return qn_emulator_launch(emulator, kernel->on_grid, kernel->code, launch, has_used_pool, error);
+    if (launch->n_dims != 0)
+        return qn_fail(
+            error, QN_BAD_LAUNCH,
+            "a C function is called once, not launched over a grid: leave out the sizes, and loop inside it");
+    qn_call_run(kernel->call, (void (*)(void))kernel->code, launch->arguments);
+    return true;
 }

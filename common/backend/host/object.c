@@ -45,12 +45,13 @@ static bool is_import(const GElf_Sym *symbol)
     return symbol->st_shndx == SHN_UNDEF;
 }
 
-static bool is_exported_function(const GElf_Sym *symbol)
+static bool is_export(const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
-    return !is_import(symbol) && (type == STT_FUNC || type == STT_GNU_IFUNC);
+    return !is_import(symbol) && (type == STT_FUNC || type == STT_OBJECT || type == STT_GNU_IFUNC);
 }
 
+/* Their addresses, by name. */
 static GHashTable *symbol_names(Elf *object, bool (*wanted)(const GElf_Sym *))
 {
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -61,14 +62,27 @@ static GHashTable *symbol_names(Elf *object, bool (*wanted)(const GElf_Sym *))
     for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         char *name = elf_strptr(object, header.sh_link, symbol.st_name);
         if (name && wanted(&symbol))
-            g_hash_table_add(names, name);
+            g_hash_table_insert(names, name, GSIZE_TO_POINTER(symbol.st_value));
     }
     return names;
 }
 
 GHashTable *qn_object_exports(Elf *object)
 {
-    return symbol_names(object, is_exported_function);
+    return symbol_names(object, is_export);
+}
+
+uint64_t qn_object_pointer(Elf *object, const char *name)
+{
+    g_autoptr(GHashTable) exports = qn_object_exports(object);
+    uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(exports, name));
+    GElf_Shdr header;
+    Elf_Data *relocations = elf_getdata(find_section(object, SHT_RELA, &header), NULL);
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
+        if (relocation.r_offset == address)
+            return (uint64_t)relocation.r_addend;
+    return 0;
 }
 
 static QnEffects effects_of(Elf *object)
@@ -104,7 +118,7 @@ QnObjectTraits qn_object_traits(Elf *object)
     for (int i = 0; gelf_getphdr(object, i, &segment); i++) {
         if (segment.p_type == PT_GNU_RELRO)
             read_only_end = segment.p_vaddr + segment.p_memsz;
-        traits.has_state_elsewhere |= segment.p_type == PT_TLS;
+        traits.has_thread_locals |= segment.p_type == PT_TLS;
     }
     for (int i = 0; gelf_getphdr(object, i, &segment); i++) {
         uint64_t start = MAX(segment.p_vaddr, read_only_end), end = segment.p_vaddr + segment.p_memsz;

@@ -19,13 +19,16 @@ typedef enum {
 typedef struct {
     QnEffects effects;
     uint64_t data_offset_bytes, data_size_bytes; /* what stays writable once loaded, from the load address */
-    bool has_state_elsewhere;                    /* in thread-local storage, or set up by constructors */
+    bool has_state_elsewhere;                    /* set up by constructors, or in further segments */
+    bool has_thread_locals;
 } QnObjectTraits;
 
 /* `code` must outlive the result. */
 Elf *qn_object_open(QnBytes code, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
-/* The set of the names of its exported functions, which last as long as `object`. */
+/* The set of the names of its exported functions and variables, which last as long as `object`. */
 GHashTable *qn_object_exports(Elf *object);
+/* Where an exported pointer points, from the load address; 0 if there is no such pointer. */
+uint64_t qn_object_pointer(Elf *object, const char *name);
 QnObjectTraits qn_object_traits(Elf *object);

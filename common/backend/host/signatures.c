@@ -10,7 +10,7 @@ typedef struct {
     const char *folder;
     GHashTable *exports;
     GHashTable *positions; /* in `signatures`, by name */
-    GArray *signatures;
+    GArray *signatures, *globals;
 } Reader;
 
 static bool is_variadic(Dwarf_Die *function)
@@ -82,26 +82,46 @@ static void read_function(Reader *reader, Dwarf_Die *function)
     }
 }
 
+static bool is_global(const Reader *reader, Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_variable && dwarf_hasattr(die, DW_AT_location) &&
+           qn_die_flag(die, DW_AT_external) && g_hash_table_contains(reader->exports, dwarf_diename(die));
+}
+
+static void read_global(Reader *reader, Dwarf_Die *variable)
+{
+    const char *name = qn_arena_text(reader->arena, dwarf_diename(variable));
+    QnDebugType type = qn_die_bare_type(variable);
+    QnGlobal global = {name, name, qn_debug_type_size(&type), qn_debug_type_lane_dtype(&type)};
+    g_array_append_val(reader->globals, global);
+}
+
 static void read_entry(Dwarf_Die *die, const char *scope G_GNUC_UNUSED, void *reader)
 {
     if (is_definition(die) && is_users(reader, die))
         read_function(reader, die);
+    else if (is_global(reader, die))
+        read_global(reader, die);
 }
 
-bool qn_signatures_read(QnArtifact *artifact, const char *folder, QnArena *arena, GError **error)
+bool qn_signatures_read(QnImage *image, QnArtifact *artifact, const char *folder, QnArena *arena,
+                        GError **error)
 {
-    g_autoptr(Elf) object = qn_object_open(artifact->code, error);
+    g_autoptr(Elf) object = qn_object_open(image->object, error);
     if (!object)
         return false;
     g_autoptr(GHashTable) exports = qn_object_exports(object);
     g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) signatures = g_array_new(FALSE, FALSE, sizeof(QnSignature));
+    g_autoptr(GArray) globals = g_array_new(FALSE, FALSE, sizeof(QnGlobal));
     g_autoptr(Dwarf) dwarf = dwarf_begin_elf(object, DWARF_C_READ, NULL);
     /* An empty program has no debug information, and needs none. */
     if (dwarf)
-        qn_scopes_walk(dwarf, read_entry, &(Reader){arena, folder, exports, positions, signatures});
+        qn_scopes_walk(dwarf, read_entry, &(Reader){arena, folder, exports, positions, signatures, globals});
     else if (g_hash_table_size(exports) > 0)
         return qn_fail(error, QN_COMPILE_ERROR, "cannot read the program's signatures: %s", dwarf_errmsg(-1));
+    image->n_globals = globals->len;
+    image->globals = qn_arena_own(arena, g_array_steal(globals, NULL), g_free);
     artifact->n_signatures = signatures->len;
     artifact->signatures = qn_arena_own(arena, g_array_steal(signatures, NULL), g_free);
     return true;

@@ -1,8 +1,11 @@
-/* Lists the functions of a compiled C program from its debug information. */
+/* Lists the functions and globals of a compiled C program from its debug information. */
 #pragma once
 
 #include "backend/artifact.h"
 #include "error.h"
+#include "image.h"
 
-/* Fills in the artifact's signatures from its code, a shared object whose sources lay under `folder`. */
-bool qn_signatures_read(QnArtifact *artifact, const char *folder, QnArena *arena, GError **error);
+/* Fills in the artifact's signatures and the image's globals from its object, whose sources lay under
+ * `folder`. */
+bool qn_signatures_read(QnImage *image, QnArtifact *artifact, const char *folder, QnArena *arena,
+                        GError **error);
