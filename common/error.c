@@ -29,6 +29,7 @@ static const struct {
     [QN_TIMEOUT] = {"timeout", 422},
     [QN_NODE_LOST] = {"node_lost", 503},
     [QN_INPUT_FAILED] = {"input_failed", 422},
+    [QN_VERIFY_FAILED] = {"verify_failed", 422},
     [QN_UNSUPPORTED] = {"unsupported", 422},
     [QN_NO_SPACE] = {"no_space", 507},
     [QN_INTERNAL] = {"internal", 500},

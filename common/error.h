@@ -30,6 +30,7 @@ typedef enum {
     QN_TIMEOUT,
     QN_NODE_LOST,
     QN_INPUT_FAILED,
+    QN_VERIFY_FAILED,
     QN_UNSUPPORTED,
     /* Either. */
     QN_NO_SPACE,

@@ -15,7 +15,7 @@ add_executable(quern-gateway
   cluster/mpirun.c cluster/node.c cluster/roster.c cluster/scratch.c
   datasets/catalog.c datasets/function.c datasets/pins.c
   http/dataset_routes.c http/dataset_upload.c http/function_routes.c http/pin_routes.c
-  jobs/outlook.c jobs/recipe.c jobs/resolver.c
+  jobs/outlook.c jobs/recipe.c jobs/resolver.c jobs/verdict.c jobs/verifier.c
   http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
   http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
   jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/json_text.c jobs/order.c

@@ -161,11 +161,14 @@ typedef struct {
     QnVariable *variables;
     QnSteps steps;
     QnSlots outputs, saves;
+    bool is_reference; /* of another job's `verify`: it emits nothing, and a CPU runs its BLAS steps on CBLAS
+                        */
 
     /* What only the gateway needs. */
-    const QnProgram *program; /* NULL if there is none */
-    const char *name;         /* NULL if there is none */
-    const char **save_names;  /* the datasets that `saves` become */
+    const QnProgram *program;      /* NULL if there is none */
+    const char *name;              /* NULL if there is none */
+    const char **save_names;       /* the datasets that `saves` become */
+    const struct QnVerify *verify; /* NULL if there is none */
     QnSelector selector;
     uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;

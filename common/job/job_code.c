@@ -173,4 +173,5 @@ void qn_code_job(QnCodec *codec, void *value)
     code_steps(codec, &job->steps);
     code_slots(codec, &job->outputs);
     code_slots(codec, &job->saves);
+    qn_code_below(codec, job->is_reference, 2);
 }

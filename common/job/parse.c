@@ -62,7 +62,7 @@ static bool parse_job(QnParser *parser, const json_t *json, const QnJob *functio
 {
     if (!qn_expect_keys(json, "a job, which is an object",
                         QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "after",
-                                 "function", "device", "priority", "timeout_s", "retries"),
+                                 "verify", "function", "device", "priority", "timeout_s", "retries"),
                         error) ||
         !parse_settings(parser, json, error) || !qn_check_after(parser, json, error))
         return false;
@@ -79,6 +79,7 @@ static bool parse_job(QnParser *parser, const json_t *json, const QnJob *functio
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
     return qn_parse_saves(parser, json, error) && qn_settle_read_only(parser->job, error) &&
+           qn_parse_verify(parser, json, error) &&
            (program || outputs || qn_member(json, "steps") || qn_member(json, "save") ||
             qn_invalid(error, "the job does nothing: it needs \"steps\", \"outputs\" or \"save\""));
 }

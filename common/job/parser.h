@@ -83,6 +83,8 @@ const QnReference *qn_find_reference(const QnParser *parser, const char *buffer)
 bool qn_check_after(const QnParser *parser, const json_t *json, GError **error);
 /* The job's `save`, given the whole job. */
 bool qn_parse_saves(QnParser *parser, const json_t *json, GError **error);
+/* verify.c: the job's `verify`, given the whole job, once its results are known. */
+bool qn_parse_verify(QnParser *parser, const json_t *json, GError **error);
 /* writes.c: makes read-only what the steps cannot write, and refuses plain writes to what is. */
 bool qn_settle_read_only(QnJob *job, GError **error);
 /* parse_step.c: the `steps` of a job or a loop, given its object. */

@@ -49,18 +49,21 @@ static json_t *error_json(const QnRecord *record)
 }
 
 /* The names of nodes are host names or our own, and so need no escaping. */
-static void put_placement(GString *out, const char *before, const QnPlacement *placement)
+static void put_place(GString *out, const char *before, const QnPlacement *placement)
 {
-    g_string_append(out, before);
-    if (!placement->node) {
-        g_string_append(out, "[]");
-        return;
-    }
-    qn_json_put_word(out, "[{\"node\":", placement->node);
+    qn_json_put_word(g_string_append(out, before), "{\"node\":", placement->node);
     qn_json_put_word(out, ",\"device\":", placement->device);
     qn_json_put_word(out, ",\"kind\":", qn_kind_names[placement->kind]);
     qn_json_put_word(out, ",\"backend\":", qn_backend_names[placement->backend]);
-    g_string_append(out, placement->is_emulated ? ",\"emulated\":true}]" : ",\"emulated\":false}]");
+    g_string_append(out, placement->is_emulated ? ",\"emulated\":true}" : ",\"emulated\":false}");
+}
+
+static void put_placement(GString *out, const char *before, const QnPlacement *placement)
+{
+    g_string_append_c(g_string_append(out, before), '[');
+    if (placement->node)
+        put_place(out, "", placement);
+    g_string_append_c(out, ']');
 }
 
 static void put_compile_cached(GString *out, const QnResult *result)
@@ -162,7 +165,8 @@ char *qn_document_details(const QnRecord *record, QnState state)
 {
     GString *out = g_string_append(g_string_sized_new(500), "\"outputs\":{");
     const char *separator = "";
-    for (guint i = 0; state == QN_SUCCEEDED && i < record->arrays->len; i++) {
+    for (guint i = 0;
+         (state == QN_SUCCEEDED || (state == QN_FAILED && record->verdict)) && i < record->arrays->len; i++) {
         const QnRecordArray *array = record->arrays->pdata[i];
         if (array->index != QN_FINAL_INDEX || !array->is_shown)
             continue;
@@ -174,7 +178,21 @@ char *qn_document_details(const QnRecord *record, QnState state)
     g_string_append(out, "},\"steps\":[");
     qn_job_visit_steps(record->job, list_step, &(StepList){&record->result, out});
     put_log(g_string_append_c(out, ']'), record);
+    if (record->verdict)
+        g_string_append(g_string_append(out, ",\"verify\":"), record->verdict);
     return g_string_free(out, FALSE);
+}
+
+char *qn_document_verify(const QnPlacement *reference, bool has_passed, bool is_independent, json_t *outputs)
+{
+    GString *out = g_string_new(has_passed ? "{\"passed\":true" : "{\"passed\":false");
+    if (reference->node)
+        put_place(out, ",\"reference\":", reference);
+    else
+        g_string_append(out, ",\"reference\":null");
+    qn_json_put(out, ",\"independent\":", json_boolean(is_independent));
+    qn_json_put(out, ",\"outputs\":", outputs);
+    return g_string_free(g_string_append_c(out, '}'), FALSE);
 }
 
 void qn_document_append(GString *out, const char *summary, const char *details)

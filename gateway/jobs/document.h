@@ -14,6 +14,8 @@ int64_t qn_job_id_parse(const char *text);
 /* A job is its summary, which is what a listing shows, completed by its details. */
 char *qn_document_summary(const QnRecord *record, QnState state, const char *waiting_for);
 char *qn_document_details(const QnRecord *record, QnState state);
+/* A job's `verify`. Takes over `outputs`. */
+char *qn_document_verify(const QnPlacement *reference, bool has_passed, bool is_independent, json_t *outputs);
 void qn_document_append(GString *out, const char *summary, const char *details);
 void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnResult *result);
 

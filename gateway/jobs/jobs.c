@@ -3,6 +3,7 @@
 #include "jobs/admission.h"
 #include "jobs/binder.h"
 #include "jobs/document.h"
+#include "jobs/verifier.h"
 
 #include <string.h>
 
@@ -31,6 +32,7 @@ struct QnJobs {
     QnDispatch *dispatch;
     QnResolver resolver;
     QnBinder *binder;
+    QnVerifier *verifier;
     GHashTable *live; /* Entry by id */
     int64_t last_id;
     GPtrArray *dirty;
@@ -104,6 +106,8 @@ static void schedule_save(QnJobs *jobs, bool is_urgent)
 static void on_change(QnRecord *record, bool is_urgent, void *context)
 {
     QnJobs *jobs = context;
+    if (qn_verifier_notice(jobs->verifier, record))
+        return;
     const Entry *entry = find(jobs, record->want.id);
     if (qn_record_has_ended(record))
         qn_binder_withdraw(record);
@@ -117,10 +121,15 @@ static void on_change(QnRecord *record, bool is_urgent, void *context)
     schedule_save(jobs, is_urgent);
 }
 
+static void stop(QnJobs *jobs, QnRecord *record)
+{
+    if (!qn_record_has_ended(record) || (record->verification && record->end_state == QN_SUCCEEDED))
+        qn_dispatch_end(jobs->dispatch, record, QN_CANCELLED, &(QnResult){0});
+}
+
 static void forget(QnJobs *jobs, Entry *entry, const GError *error)
 {
-    if (!qn_record_has_ended(entry->record))
-        qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
+    stop(jobs, entry->record);
     notify(jobs, entry, true, error);
 }
 
@@ -202,12 +211,18 @@ void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
     schedule_save(jobs, true);
 }
 
+static bool check_fit(const QnJobs *jobs, const QnRecord *record, GError **error)
+{
+    return qn_admission_check(jobs->cluster, record, error) &&
+           qn_verifier_admit(jobs->verifier, record, error);
+}
+
 /* Dispatches a job that has all its inputs, or with a fault fails it. */
 static void launch(QnRecord *record, const GError *fault, void *context)
 {
     QnJobs *jobs = context;
     g_autoptr(GError) misfit = NULL;
-    if (!fault && qn_admission_check(jobs->cluster, record, &misfit)) {
+    if (!fault && check_fit(jobs, record, &misfit)) {
         qn_binder_keep_outputs(jobs->binder, record);
         qn_dispatch_add(jobs->dispatch, record);
     } else {
@@ -303,6 +318,7 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
+    jobs->verifier = qn_verifier_new(cluster, jobs->dispatch, on_change, jobs);
     g_autoptr(GPtrArray) recovered = g_ptr_array_new();
     if (!recover(jobs, QN_QUEUED, recovered, error) || !recover(jobs, QN_RUNNING, recovered, error))
         return NULL;
@@ -315,6 +331,7 @@ void qn_jobs_free(QnJobs *jobs)
 {
     qn_binder_free(jobs->binder);
     qn_dispatch_settle(jobs->dispatch);
+    qn_verifier_free(jobs->verifier);
     qn_jobs_flush(jobs);
     qn_dispatch_free(jobs->dispatch);
     g_clear_handle_id(&jobs->urgent_save, g_source_remove);
@@ -359,8 +376,7 @@ static bool admit(const QnJobs *jobs, const QnSubmission *submission, GError **e
                        "the queue holds %d jobs at most; try again when some have ended",
                        QN_MAX_UNFINISHED_JOBS);
     for (guint i = 0; i < submission->records->len; i++) {
-        if (!qn_admission_check(jobs->cluster, submission->records->pdata[i], error) &&
-            qn_error_code(*error) == QN_NO_DEVICE)
+        if (!check_fit(jobs, submission->records->pdata[i], error) && qn_error_code(*error) == QN_NO_DEVICE)
             return qn_submission_blame(submission, i, error);
         g_clear_error(error);
     }
@@ -446,8 +462,8 @@ void qn_jobs_append_summary(QnJobs *jobs, const QnJobRow *row, GString *out)
 void qn_jobs_cancel(QnJobs *jobs, int64_t id)
 {
     const Entry *entry = find(jobs, id);
-    if (entry && !qn_record_has_ended(entry->record))
-        qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
+    if (entry)
+        stop(jobs, entry->record);
 }
 
 static bool drop(QnJobs *jobs, int64_t id, GError **error)

@@ -176,6 +176,24 @@ void qn_record_end(QnRecord *record, QnState state, const QnResult *result)
             g_ptr_array_remove_index(record->arrays, i);
 }
 
+void qn_record_judge(QnRecord *record, const char *verdict, const GError *error)
+{
+    record->verdict = qn_arena_text(record->arena, verdict);
+    record->finished_us = g_get_real_time();
+    if (!error)
+        return;
+    record->end_state = QN_FAILED;
+    record->result.code = qn_error_code(error);
+    record->result.detail = qn_arena_text(record->arena, error->message);
+    record->result.pointer = qn_arena_text(record->arena, qn_error_pointer(error));
+    for (guint i = record->arrays->len; i-- > 0;) {
+        QnRecordArray *array = record->arrays->pdata[i];
+        array->version = NULL;
+        if (!array->is_shown)
+            g_ptr_array_remove_index(record->arrays, i);
+    }
+}
+
 void qn_record_shed_arrays(QnRecord *record)
 {
     g_ptr_array_set_size(record->arrays, 0);

@@ -38,8 +38,10 @@ typedef struct {
     QnState end_state; /* QN_QUEUED until it has ended */
     int64_t attempts, losses, false_starts;
     int64_t started_us, finished_us;
-    struct QnAttempt *attempt; /* while it is on a node */
-    struct QnBinding *binding; /* while it waits for other jobs or for URLs */
+    struct QnAttempt *attempt;           /* while it is on a node */
+    struct QnBinding *binding;           /* while it waits for other jobs or for URLs */
+    struct QnVerification *verification; /* while its reference runs */
+    const char *verdict;                 /* its `verify`, as JSON, once that is known */
 
     /* Of the latest attempt. */
     QnPlacement placement;
@@ -54,7 +56,7 @@ typedef struct {
     GArray *events;
     GPtrArray *arrays;
     int64_t last_event_id;
-    uint32_t n_unsynced; /* files of its arrays */
+    uint32_t n_unsynced; /* files of its arrays; and one more while it is being verified */
     bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays;
 } QnRecord;
 
@@ -89,6 +91,10 @@ void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *ar
                          QnVersion *version);
 /* Copies the result. Only a job that succeeds keeps its outputs. */
 void qn_record_end(QnRecord *record, QnState state, const QnResult *result);
+
+/* For a job that has succeeded. With an error it has failed after all, and keeps its outputs but saves
+ * nothing. */
+void qn_record_judge(QnRecord *record, const char *verdict, const GError *error);
 
 /* Gives up the arrays that have not been saved, with their events. */
 void qn_record_shed_arrays(QnRecord *record);

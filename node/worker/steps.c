@@ -112,7 +112,7 @@ static bool run_let(QnRun *run, const QnStep *step, GError **error)
 
 static bool run_emit(QnRun *run, const QnStep *step, GError **error)
 {
-    for (uint32_t i = 0; i < step->buffers.count; i++)
+    for (uint32_t i = 0; i < step->buffers.count && !run->job->is_reference; i++)
         if (!qn_report_snapshot(run->report, step->buffers.slots[i], error))
             return false;
     return true;
