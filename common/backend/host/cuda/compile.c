@@ -303,7 +303,8 @@ static void explain_failure(const Compiler *compiler, GError **error)
     g_string_replace(output, "undefined reference to `quern_host_function'",
                      "error: a kernel calls this function, which is not marked __device__", 0);
     if (qn_error_code(*error) != QN_COMPILE_ERROR || compiler->absent->len == 0 ||
-        !g_regex_match_simple("error: .*\\b(cu[a-z]+|thrust|__nv_|__pipeline)", output->str, G_REGEX_RAW, 0))
+        !g_regex_match_simple("error: .*\\b(cub|cuda|curand|cufft|thrust|__nv_|__pipeline)", output->str,
+                              G_REGEX_RAW, 0))
         return;
     g_autofree char *log = qn_build_log(compiler->build);
     g_clear_error(error);

@@ -138,7 +138,7 @@ char *qn_unit_write(const QnUnit *unit, const QnRequests *requests, bool in_lock
 
 static const char *refusal_of(const char *message, QnArena *arena)
 {
-    if (strstr(message, "unable to deduce"))
+    if (strstr(message, "unable to deduce") || strstr(message, "no matches converting function"))
         return "it is overloaded, or is a template that needs all its arguments, as in name<float, 256>";
     return qn_arena_text(arena, message);
 }
