@@ -188,6 +188,8 @@ bool qn_steps_run(QnRun *run, bool dry_run, GError **error)
     bool ok = bind_calls(run, &job->steps, error) &&
               (dry_run ? qn_job_foresee(job, &(QnLaunchCheck){foresee_launch, run}, error)
                        : run_steps(run, &job->steps, error));
+    if (!ok && qn_error_code(*error) == QN_KERNEL_FAULT)
+        qn_stopwatch_blame(run->stopwatch);
     ok &= qn_stopwatch_settle(run->stopwatch, ok ? error : NULL);
     ok = ok && qn_buffers_check_bounds(run->buffers, error);
     ok = ok && (dry_run || qn_report_results(run->report, error));

@@ -140,3 +140,9 @@ bool qn_stopwatch_settle(QnStopwatch *stopwatch, GError **error)
     worker->status->step = 0;
     return finished && ended;
 }
+
+void qn_stopwatch_blame(QnStopwatch *stopwatch)
+{
+    if (stopwatch->is_busy && !stopwatch->is_asynchronous)
+        stopwatch->run->result.step = stopwatch->run->worker->status->step;
+}

@@ -16,3 +16,5 @@ bool qn_stopwatch_queued(QnStopwatch *stopwatch, GError **error);
 
 /* Waits until every step's command has ended. */
 bool qn_stopwatch_settle(QnStopwatch *stopwatch, GError **error);
+/* For a fault that a command's own call reported, on a device whose commands do not outlast their calls. */
+void qn_stopwatch_blame(QnStopwatch *stopwatch);

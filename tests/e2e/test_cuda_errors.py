@@ -90,9 +90,8 @@ def test_kernel_runs_beside_others_that_cpus_cannot(gateway):
 )
 def test_broken_block_is_a_clear_fault_and_the_next_job_succeeds(gateway, kernel, words):
     error = gateway.finish(job(BROKEN, ON_CPU, launch(kernel, 4, 32, "x")))["error"]
-    assert error["code"] == "kernel_fault" and all(word in error["detail"] for word in [kernel, *words]), (
-        error
-    )
+    assert (error["code"], error["pointer"]) == ("kernel_fault", "/steps/0"), error
+    assert all(word in error["detail"] for word in [kernel, *words]), error
     assert data(gateway.run(job(BROKEN, ON_CPU, launch("plain", 1, 1, "x"))), "x")[0] == 7
 
 
