@@ -73,7 +73,12 @@ static void show_progress(QnMonitor *monitor, const json_t *data)
         return;
     double done = qn_member_number(data, "done"), total = qn_member_number(data, "total");
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s: round %.0f", qn_member_text(data, "pointer"), done);
+    const char *pointer = qn_member_text(data, "pointer");
+    bool counts_rows = g_str_equal(pointer, "/split");
+    /* The parts of a split job would fight over the line. */
+    if (!counts_rows && json_object_get(data, "part"))
+        return;
+    g_string_printf(text, "%s: %s %.0f", pointer, counts_rows ? "row" : "round", done);
     if (total > 0)
         g_string_append_printf(text, " of %.0f", total);
     if (monitor->is_on_terminal) {

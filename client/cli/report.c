@@ -27,15 +27,30 @@ static char *format_local_time(const json_t *job, const char *key)
     return local ? g_date_time_format(local, "%F %T") : g_strdup("");
 }
 
+static size_t count_parts_on(const json_t *placement, const char *device)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(placement); i++)
+        count += g_str_equal(qn_member_text(json_array_get(placement, i), "device"), device);
+    return count;
+}
+
 static char *format_placement(const json_t *job, const char *key)
 {
     GString *devices = g_string_new(NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     const json_t *placement = json_object_get(job, key);
     for (size_t i = 0; i < json_array_size(placement); i++) {
         const json_t *part = json_array_get(placement, i);
-        g_string_append_printf(devices, "%s%s (%s%s)", i ? ", " : "", qn_member_text(part, "device"),
-                               qn_member_text(part, "backend"),
+        const char *device = qn_member_text(part, "device");
+        if (!g_hash_table_add(seen, (char *)device))
+            continue;
+        g_string_append_printf(devices, "%s%s (%s%s", i ? ", " : "", device, qn_member_text(part, "backend"),
                                json_is_true(json_object_get(part, "emulated")) ? ", emulated" : "");
+        size_t n_parts = count_parts_on(placement, device);
+        if (json_object_get(part, "part"))
+            g_string_append_printf(devices, ", %zu part%s", n_parts, n_parts == 1 ? "" : "s");
+        g_string_append_c(devices, ')');
     }
     return g_string_free(devices, FALSE);
 }

@@ -1,5 +1,7 @@
 #include "job/footprint.h"
 
+#include "job/split.h"
+
 static void add(uint64_t *sum, uint64_t size_bytes)
 {
     *sum = MIN(*sum + size_bytes, QN_MAX_ARRAY_BYTES);
@@ -54,7 +56,7 @@ static char *hint_at_copies(const QnJob *job, uint64_t excess_bytes)
                                  names->str);
 }
 
-bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error)
+static bool check_fit(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error)
 {
     for (const QnBuffer *buffer = job->buffers; buffer < job->buffers + job->n_buffers; buffer++) {
         uint64_t size_bytes = qn_array_size_bytes(&buffer->array);
@@ -74,4 +76,30 @@ bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_by
     qn_fail(error, QN_OUT_OF_MEMORY, "the buffers need %s together, and the device has %s%s", needed, limit,
             hint);
     return qn_fail_at(error, "/buffers");
+}
+
+/* Whether the job would fit if every buffer were cut to one row. */
+static bool could_be_split(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, QnArena *arena)
+{
+    QnJob *cut = qn_arena_copy(arena, job, sizeof *job);
+    cut->buffers = qn_arena_copy(arena, job->buffers, job->n_buffers * sizeof *job->buffers);
+    for (QnBuffer *buffer = cut->buffers; buffer < cut->buffers + cut->n_buffers; buffer++)
+        buffer->array.shape.dims[0] = MIN(buffer->array.shape.dims[0], 1);
+    return check_fit(cut, memory_bytes, max_buffer_bytes, NULL);
+}
+
+bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    if (check_fit(qn_job_least_part(job, arena), memory_bytes, max_buffer_bytes, error))
+        return true;
+    const char *hint = !job->split ? "\"split\" runs a job in parts that fit"
+                       : job->split->n_parts
+                           ? "that is for one part: ask for more \"parts\", or leave that out"
+                           : "that is for the smallest part that the split allows";
+    if (error && (job->split || could_be_split(job, memory_bytes, max_buffer_bytes, arena))) {
+        g_autofree char *plain = (*error)->message;
+        (*error)->message = g_strconcat(plain, "; ", hint, NULL);
+    }
+    return false;
 }

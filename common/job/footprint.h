@@ -12,7 +12,8 @@ typedef struct {
 
 QnFootprint qn_job_footprint(const QnJob *job);
 
-/* Whether the buffers fit a device with these limits; QN_OUT_OF_MEMORY, with the sizes, if not. */
+/* Whether the buffers, or those of a split job's least part, fit a device with these limits;
+ * QN_OUT_OF_MEMORY, with the sizes, if not. */
 bool qn_job_fits(const QnJob *job, uint64_t memory_bytes, uint64_t max_buffer_bytes, GError **error);
 
 /* Such as "1.5 GiB (1610612736 bytes)". The caller frees it. */

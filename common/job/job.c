@@ -11,6 +11,14 @@ QnScope qn_job_scope(const QnJob *job, QnArena *arena)
     return scope;
 }
 
+uint32_t qn_job_n_results(const QnJob *job)
+{
+    uint32_t count = job->outputs.count;
+    for (uint32_t i = 0; i < job->saves.count; i++)
+        count += !qn_slots_contain(&job->outputs, job->saves.slots[i]);
+    return count;
+}
+
 static void visit_steps(const QnSteps *steps, GString *pointer, QnStepVisitor visit, void *context)
 {
     size_t outer_length = pointer->len;

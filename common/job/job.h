@@ -28,6 +28,7 @@ typedef struct {
     QnArray array;
     uint8_t fill[QN_MAX_ELEMENT_BYTES];
     QnRandom random;
+    uint64_t random_first; /* the index of its first element, if it is a slice */
 } QnBuffer;
 
 /* Whether the node asks for its bytes. Otherwise any that it has travel within the job. */
@@ -169,6 +170,7 @@ typedef struct {
     const char *name;              /* NULL if there is none */
     const char **save_names;       /* the datasets that `saves` become */
     const struct QnVerify *verify; /* NULL if there is none */
+    struct QnSplit *split;         /* NULL if there is none */
     QnSelector selector;
     uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;
@@ -180,6 +182,9 @@ typedef struct {
 /* The part that a worker needs. Slots and expressions are not checked again: only the gateway writes jobs. */
 void qn_code_job(QnCodec *codec, void *job);
 void qn_code_array(QnCodec *codec, QnArray *array);
+
+/* Of the buffers that are outputs or saves. */
+uint32_t qn_job_n_results(const QnJob *job);
 
 /* The scope at the job's first step, with variables and an array table of its own in `arena`. */
 QnScope qn_job_scope(const QnJob *job, QnArena *arena);

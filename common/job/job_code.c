@@ -153,8 +153,10 @@ static void code_buffer(QnCodec *codec, QnBuffer *buffer)
     }
     if (buffer->source == QN_SOURCE_FILL)
         qn_code_plain(codec, buffer->fill);
-    if (buffer->source == QN_SOURCE_RANDOM)
+    if (buffer->source == QN_SOURCE_RANDOM) {
         qn_code_plain(codec, buffer->random);
+        qn_code_plain(codec, buffer->random_first);
+    }
 }
 
 void qn_code_job(QnCodec *codec, void *value)

@@ -1,6 +1,7 @@
 #include "job/parser.h"
 
 #include "job/resolve.h"
+#include "job/split.h"
 
 enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000, MAX_JOB_NAME_BYTES = 1024 };
 #define MAX_TIMEOUT_S 2e6 /* in milliseconds it must fit an int */
@@ -62,7 +63,7 @@ static bool parse_job(QnParser *parser, const json_t *json, const QnJob *functio
 {
     if (!qn_expect_keys(json, "a job, which is an object",
                         QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "after",
-                                 "verify", "function", "device", "priority", "timeout_s", "retries"),
+                                 "verify", "function", "device", "priority", "timeout_s", "retries", "split"),
                         error) ||
         !parse_settings(parser, json, error) || !qn_check_after(parser, json, error))
         return false;
@@ -72,14 +73,15 @@ static bool parse_job(QnParser *parser, const json_t *json, const QnJob *functio
     if (parsed && !qn_parse_program(parser, program, parsed, error))
         return qn_fail_at(error, "/program");
     parser->job->program = function ? function->program : parsed;
-    if (!qn_parse_names(parser, json, error) || !qn_parse_steps(parser, json, &parser->job->steps, error))
+    if (!qn_parse_names(parser, json, error) || !qn_parse_split(parser, json, error) ||
+        !qn_parse_steps(parser, json, &parser->job->steps, error))
         return false;
     if (parsed)
         qn_list_source_names(parser, parsed);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
     return qn_parse_saves(parser, json, error) && qn_settle_read_only(parser->job, error) &&
-           qn_parse_verify(parser, json, error) &&
+           qn_check_split(parser->job, error) && qn_parse_verify(parser, json, error) &&
            (program || outputs || qn_member(json, "steps") || qn_member(json, "save") ||
             qn_invalid(error, "the job does nothing: it needs \"steps\", \"outputs\" or \"save\""));
 }
@@ -106,7 +108,7 @@ QnJob *qn_job_parse(const json_t *json, const QnMaterials *materials, QnArena *a
     }
     job->n_variables = variables->len;
     job->variables = qn_arena_copy(arena, variables->data, variables->len * sizeof(QnVariable));
-    if (qn_job_foresee(job, NULL, error))
+    if (qn_job_foresee(qn_job_first_part(job, arena), NULL, error))
         return job;
     if (error)
         (*error)->code = QN_INVALID_JOB;

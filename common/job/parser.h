@@ -89,6 +89,9 @@ bool qn_parse_verify(QnParser *parser, const json_t *json, GError **error);
 bool qn_settle_read_only(QnJob *job, GError **error);
 /* parse_step.c: the `steps` of a job or a loop, given its object. */
 bool qn_parse_steps(QnParser *parser, const json_t *owner, QnSteps *steps, GError **error);
+/* parse_split.c: the first comes between a job's names and its steps, and the second after all the rest. */
+bool qn_parse_split(QnParser *parser, const json_t *owner, GError **error);
+bool qn_check_split(const QnJob *job, GError **error);
 /* parse_kernel.c */
 bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);
 /* parse_blas.c */

@@ -1,6 +1,7 @@
 #include "job/verify.h"
 
 #include "job/parser.h"
+#include "job/split.h"
 
 #include <math.h>
 
@@ -42,7 +43,7 @@ bool qn_parse_verify(QnParser *parser, const json_t *json, GError **error)
 
 const QnJob *qn_job_reference(const QnJob *job, QnArena *arena)
 {
-    QnJob *reference = qn_arena_copy(arena, job, sizeof *job);
+    QnJob *reference = qn_job_unsplit(job, arena);
     reference->is_reference = true;
     reference->selector = job->verify->selector;
     reference->verify = NULL;

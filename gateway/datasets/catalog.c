@@ -62,6 +62,7 @@ void qn_version_release(QnVersion *version)
     QnCatalog *catalog = version->catalog;
     if (--version->n_holders > 0)
         return;
+    g_clear_pointer(&version->slices, g_hash_table_unref);
     const GPtrArray *nodes = qn_cluster_nodes(catalog->cluster);
     for (guint i = 0; i < nodes->len; i++)
         if (g_hash_table_contains(((const QnNode *)nodes->pdata[i])->blocks, &version->id))

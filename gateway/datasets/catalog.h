@@ -7,7 +7,7 @@
 
 typedef struct QnCatalog QnCatalog;
 
-typedef struct {
+typedef struct QnVersion {
     QnCatalog *catalog;
     int64_t id; /* also when it was made, in microseconds since 1970; and its blocks' id */
     QnVersionKind kind;
@@ -19,6 +19,11 @@ typedef struct {
     uint32_t n_holders;
     struct QnFunction *function; /* once it has been read; it lives in `arena` */
     QnArena *arena;
+    /* Kept by slices.c. */
+    struct QnVersion *whole; /* of a slice */
+    uint64_t first_row;
+    GHashTable *slices;
+    struct QnSlicePass *pass;
 } QnVersion;
 
 /* It holds every stored version until qn_catalog_settle, so that stored jobs can find theirs. */

@@ -71,12 +71,13 @@ static json_t *blocks_json(const QnCatalog *catalog, const QnDeviceInventory *de
             continue;
         *used_bytes += block->size_bytes *
                        (is_cpu ? 1 : __builtin_popcountll((block->loaded | block->pinned) & targets));
-        if (!version->is_stored)
+        if (!(version->whole ? version->whole : version)->is_stored)
             continue;
         // clang-format off
-        json_array_append_new(list, json_pack("{ss sI ss sI sI ss sb}",
+        json_array_append_new(list, json_pack("{ss sI so* ss sI sI ss sb}",
             "tag", version->name,
-            "version", (json_int_t)version->id,
+            "version", (json_int_t)(version->whole ? version->whole : version)->id,
+            "first_row", version->whole ? json_integer((json_int_t)version->first_row) : NULL,
             "dtype", qn_dtypes[version->array.dtype].name,
             "count", (json_int_t)qn_shape_count(&version->array.shape),
             "bytes", (json_int_t)block->size_bytes,

@@ -12,7 +12,7 @@ QnDispatch *qn_dispatch_new(QnCluster *cluster, QnFiles *files, QnCatalog *catal
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context);
 /* Sends no more jobs. Those on nodes that are lost from now on are left as they are, for the next gateway. */
 void qn_dispatch_stop(QnDispatch *dispatch);
-/* Runs the main loop until the files that are being synced have been. */
+/* Runs the main loop until the files that are being joined or synced have been. */
 void qn_dispatch_settle(QnDispatch *dispatch);
 void qn_dispatch_free(QnDispatch *dispatch);
 

@@ -49,20 +49,43 @@ static json_t *error_json(const QnRecord *record)
 }
 
 /* The names of nodes are host names or our own, and so need no escaping. */
-static void put_place(GString *out, const char *before, const QnPlacement *placement)
+static void put_place_members(GString *out, const QnPlacement *placement)
 {
-    qn_json_put_word(g_string_append(out, before), "{\"node\":", placement->node);
+    qn_json_put_word(out, "\"node\":", placement->node);
     qn_json_put_word(out, ",\"device\":", placement->device);
     qn_json_put_word(out, ",\"kind\":", qn_kind_names[placement->kind]);
     qn_json_put_word(out, ",\"backend\":", qn_backend_names[placement->backend]);
-    g_string_append(out, placement->is_emulated ? ",\"emulated\":true}" : ",\"emulated\":false}");
+    g_string_append(out, placement->is_emulated ? ",\"emulated\":true" : ",\"emulated\":false");
 }
 
-static void put_placement(GString *out, const char *before, const QnPlacement *placement)
+static void put_place(GString *out, const char *before, const QnPlacement *placement)
+{
+    put_place_members(g_string_append_c(g_string_append(out, before), '{'), placement);
+    g_string_append_c(out, '}');
+}
+
+static void put_part_members(GString *out, const QnRecord *record, uint32_t index)
+{
+    const QnPartState *part = &record->part_states[index];
+    put_place_members(out, &part->placement);
+    qn_json_put_integer(out, ",\"part\":", index);
+    qn_json_put_integer(out, ",\"first\":", (int64_t)part->rows.first);
+    qn_json_put_integer(out, ",\"rows\":", (int64_t)part->rows.count);
+}
+
+/* A job's summary is written again at each change, so until its end that lists only the parts on devices. */
+static void put_placement(GString *out, const char *before, const QnRecord *record)
 {
     g_string_append_c(g_string_append(out, before), '[');
-    if (placement->node)
-        put_place(out, "", placement);
+    if (record->placement.node)
+        put_place(out, "", &record->placement);
+    for (uint32_t i = 0; i < record->n_parts; i++) {
+        const QnPartState *part = &record->part_states[i];
+        if (part->placement.node && (!part->is_done || qn_record_has_ended(record))) {
+            put_part_members(g_string_append(out, out->str[out->len - 1] == '[' ? "{" : ",{"), record, i);
+            g_string_append_c(out, '}');
+        }
+    }
     g_string_append_c(out, ']');
 }
 
@@ -108,7 +131,7 @@ char *qn_document_summary(const QnRecord *record, QnState state, const char *wai
     qn_json_put_time(out, ",\"submitted_at\":", record->want.id);
     qn_json_put_time(out, ",\"started_at\":", record->started_us);
     qn_json_put_time(out, ",\"finished_at\":", finished_us);
-    put_placement(out, ",\"placement\":", &record->placement);
+    put_placement(out, ",\"placement\":", record);
     put_costs(out, record, finished_us ? finished_us : g_get_real_time());
     put_compile_cached(out, &record->result);
     return g_string_free(g_string_append_c(out, '}'), FALSE);
@@ -116,7 +139,7 @@ char *qn_document_summary(const QnRecord *record, QnState state, const char *wai
 
 void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnResult *result)
 {
-    put_placement(out, "{\"dry_run\":true,\"placement\":", &record->placement);
+    put_placement(out, "{\"dry_run\":true,\"placement\":", record);
     qn_json_put_ms(out, ",\"timing\":{\"compile_ms\":", result->costs.compile_ns);
     put_compile_cached(g_string_append_c(out, '}'), result);
     put_log(out, record);
@@ -209,26 +232,67 @@ char *qn_document_state_event(int64_t attempt, QnState state)
     return g_strdup_printf("{\"attempt\":%" PRId64 ",\"state\":\"%s\"}", attempt, qn_state_names[state]);
 }
 
+/* An event's object, left open. */
+static GString *begin_event(const QnRecord *record)
+{
+    GString *out = g_string_new(NULL);
+    qn_json_put_integer(out, "{\"attempt\":", record->attempts);
+    if (record->speaker != QN_NO_PART)
+        qn_json_put_integer(out, ",\"part\":", record->speaker);
+    return out;
+}
+
+static char *end_event(GString *out)
+{
+    return g_string_free(g_string_append_c(out, '}'), FALSE);
+}
+
 char *qn_document_log_event(const QnRecord *record, QnBytes text)
 {
-    return qn_json_dump(
-        json_pack("{sI so}", "attempt", (json_int_t)record->attempts, "text", qn_json_text(text)));
+    GString *out = begin_event(record);
+    qn_json_put(out, ",\"text\":", qn_json_text(text));
+    return end_event(out);
+}
+
+static char *progress_event(const QnRecord *record, const char *pointer, uint64_t done, uint64_t total)
+{
+    GString *out = begin_event(record);
+    qn_json_put_text(out, ",\"pointer\":", pointer);
+    qn_json_put_integer(out, ",\"done\":", (int64_t)done);
+    qn_json_put(out, ",\"total\":", total > INT64_MAX ? json_null() : json_integer((json_int_t)total));
+    return end_event(out);
 }
 
 char *qn_document_progress_event(const QnRecord *record, const QnProgress *progress)
 {
     g_autofree char *pointer = step_pointer(record->job, progress->step);
-    return qn_json_dump(
-        json_pack("{sI ss? sI so}", "attempt", (json_int_t)record->attempts, "pointer", pointer, "done",
-                  (json_int_t)progress->done, "total",
-                  progress->total > INT64_MAX ? json_null() : json_integer((json_int_t)progress->total)));
+    return progress_event(record, pointer, progress->done, progress->total);
+}
+
+char *qn_document_rows_event(const QnRecord *record)
+{
+    return progress_event(record, "/split", record->rows_done, record->job->split->rows);
+}
+
+char *qn_document_part_event(const QnRecord *record, uint32_t part, const QnCosts *costs)
+{
+    GString *out = g_string_new(NULL);
+    qn_json_put_integer(out, "{\"attempt\":", record->attempts);
+    put_part_members(g_string_append_c(out, ','), record, part);
+    qn_json_put_integer(out, ",\"parts\":", record->n_parts);
+    qn_json_put_ms(out, ",\"run_ms\":", costs->run_ns);
+    return end_event(out);
 }
 
 char *qn_document_output_event(const QnRecord *record, const QnRecordArray *array)
 {
-    GString *out = g_string_new(NULL);
-    g_string_printf(out, "{\"attempt\":%" PRId64 ",\"name\":\"%s\",\"index\":%" PRId64 ",", record->attempts,
-                    array->name, array->index);
-    append_array_members(out, record->want.id, array);
-    return g_string_free(g_string_append_c(out, '}'), FALSE);
+    GString *out = begin_event(record);
+    qn_json_put_word(out, ",\"name\":", array->name);
+    qn_json_put_integer(out, ",\"index\":", array->index);
+    if (record->speaker != QN_NO_PART)
+        qn_json_put_integer(
+            out, ",\"first\":",
+            (int64_t)qn_split_add_halo(record->job->split, record->part_states[record->speaker].rows).first);
+    append_array_members(g_string_append_c(out, ','), record->want.id, array);
+    return end_event(out);
 }

@@ -22,4 +22,7 @@ void qn_document_append_dry_run(GString *out, const QnRecord *record, const QnRe
 char *qn_document_state_event(int64_t attempt, QnState state);
 char *qn_document_log_event(const QnRecord *record, QnBytes text);
 char *qn_document_progress_event(const QnRecord *record, const QnProgress *progress);
+/* The progress of a split job as a whole. */
+char *qn_document_rows_event(const QnRecord *record);
+char *qn_document_part_event(const QnRecord *record, uint32_t part, const QnCosts *costs);
 char *qn_document_output_event(const QnRecord *record, const QnRecordArray *array);

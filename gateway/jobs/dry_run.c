@@ -73,11 +73,12 @@ static void advance(DryRun *run)
         finish(run, error);
         return;
     }
-    qn_record_place(record, preview.device, preview.target);
+    qn_record_place(record, QN_NO_PART, preview.device, preview.target);
     uint64_t ticket =
         qn_cluster_open_ticket(run->cluster, qn_node_device(preview.device)->node, on_message, run);
-    qn_order_send(run->cluster, ticket, record, qn_device_target_number(preview.device, preview.target),
-                  (QnNeeds){0}, true);
+    qn_order_send(
+        run->cluster, ticket, record, qn_job_first_part(record->job, record->arena),
+        (QnOrder){.target = qn_device_target_number(preview.device, preview.target), .dry_run = true});
 }
 
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,

@@ -1,5 +1,7 @@
 #include "jobs/order.h"
 
+#include "datasets/slices.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,26 +10,19 @@ static QnBytes view(GBytes *bytes)
     return (QnBytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
 }
 
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, uint32_t target,
-                      QnNeeds keeps, bool dry_run)
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnJob *job,
+                      QnOrder order)
 {
-    const QnJob *job = record->job;
     g_autofree QnNeed *needs = g_new(QnNeed, job->n_buffers);
     g_autoptr(GBytes) coded_job = qn_encode(qn_code_job, job);
     g_autoptr(GBytes) program = job->program ? qn_encode(qn_code_program, job->program) : NULL;
-    QnOrder order = {
-        .target = target,
-        .dry_run = dry_run,
-        .is_suspect = record->losses + record->false_starts > 0,
-        .timeout_ms = (uint32_t)ceil(job->timeout_s * 1000),
-        .program_digest = record->program_digest,
-        .job = view(coded_job),
-        .footprint = qn_job_footprint(job),
-        .needs.items = needs,
-        .keeps = keeps,
-    };
+    order.timeout_ms = (uint32_t)ceil(job->timeout_s * 1000);
+    order.program_digest = record->program_digest;
+    order.job = view(coded_job);
+    order.footprint = qn_job_footprint(job);
+    order.needs.items = needs;
     int64_t sent_bytes = 0;
-    for (uint32_t i = 0; i < job->n_buffers && !dry_run; i++) {
+    for (uint32_t i = 0; i < job->n_buffers && !order.dry_run; i++) {
         const QnBuffer *buffer = &job->buffers[i];
         if (qn_buffer_travels_apart(buffer))
             needs[order.needs.count++] = (QnNeed){i, buffer->block, qn_array_size_bytes(&buffer->array)};
@@ -41,21 +36,27 @@ int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *recor
     return sent_bytes;
 }
 
-bool qn_order_supply(QnCluster *cluster, QnRecord *record, const QnMessage *message, GError **error)
+bool qn_order_supply(const QnSupplier *supplier, QnRecord *record, const QnJob *job, const QnMessage *message,
+                     GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnNeed need = {0};
-    if (!qn_decode(qn_code_need, message->body, arena, &need) || need.slot >= record->job->n_buffers)
+    if (!qn_decode(qn_code_need, message->body, arena, &need) || need.slot >= job->n_buffers)
         return qn_fail(error, QN_INTERNAL, "the node asked for an array that the job does not have");
-    const QnBuffer *buffer = &record->job->buffers[need.slot];
+    const QnBuffer *buffer = &job->buffers[need.slot];
     record->network_bytes += (int64_t)qn_array_size_bytes(&buffer->array);
-    if (buffer->source == QN_SOURCE_BLOCK)
-        return qn_version_send(qn_record_version(record, buffer), message->ticket, need.slot, error) ||
+    if (record->job->buffers[need.slot].source == QN_SOURCE_BLOCK) {
+        QnVersion *version = qn_catalog_find_id(supplier->catalog, buffer->block);
+        return (version->whole ? qn_slices_send(version, supplier->cluster, supplier->background,
+                                                message->ticket, need.slot, error)
+                               : qn_version_send(version, message->ticket, need.slot, error)) ||
                qn_fail_at(error, "/buffers/%s", buffer->name);
-    qn_cluster_send_coded(
-        cluster,
-        (QnMessage){.type = QN_MESSAGE_INPUT, .ticket = message->ticket, .attachment = buffer->array.bytes},
-        qn_code_slot_array, &(QnSlotArray){.slot = need.slot, .array = buffer->array});
+    }
+    QnMessage input = {.type = QN_MESSAGE_INPUT, .ticket = message->ticket};
+    if (buffer->array.bytes.blob)
+        input.attachment = buffer->array.bytes;
+    qn_cluster_send_coded(supplier->cluster, input, qn_code_slot_array,
+                          &(QnSlotArray){need.slot, buffer->block, buffer->array});
     return true;
 }
 

@@ -1,14 +1,23 @@
 /* Sends a job to the device that was chosen for it, and then the arrays that its node asks for. */
 #pragma once
 
+#include "background.h"
 #include "jobs/record.h"
 
-/* `keeps` are the results that should stay there as blocks. Returns the bytes of arrays that it sent. */
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, uint32_t target,
-                      QnNeeds keeps, bool dry_run);
+/* `job` is the record's, or a part of it. `order` has its target, its flags and its keeps. Returns the bytes
+ * of arrays that it sent. */
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnJob *job,
+                      QnOrder order);
+
+typedef struct {
+    QnCluster *cluster;
+    const QnCatalog *catalog;
+    QnBackground *background;
+} QnSupplier;
 
 /* Answers a NEED message, and counts the bytes in the record. */
-bool qn_order_supply(QnCluster *cluster, QnRecord *record, const QnMessage *message, GError **error);
+bool qn_order_supply(const QnSupplier *supplier, QnRecord *record, const QnJob *job, const QnMessage *message,
+                     GError **error);
 
 /* Reads a DONE message, and puts what its node could not know into its failure. */
 QnResult qn_order_read_result(const QnRecord *record, const QnMessage *message, QnArena *arena);

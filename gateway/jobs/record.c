@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* Nodes keep each part's to less. */
+enum { MAX_LOG_BYTES = 4 << 20 };
+
 static void event_clear(void *event)
 {
     g_free(((QnRecordEvent *)event)->data);
@@ -23,6 +26,7 @@ QnRecord *qn_record_new(void)
         .arena = arena,
         .job = &empty,
         .recipe.arena = arena,
+        .speaker = QN_NO_PART,
         .log = g_string_new(NULL),
         .events = g_array_new(FALSE, FALSE, sizeof(QnRecordEvent)),
         .arrays = g_ptr_array_new_with_free_func(array_free),
@@ -112,11 +116,14 @@ void qn_record_queue(QnRecord *record)
         enter(record, QN_QUEUED);
 }
 
-void qn_record_place(QnRecord *record, const QnDeviceInventory *device, const QnTargetInfo *target)
+void qn_record_place(QnRecord *record, int64_t part, const QnDeviceInventory *device,
+                     const QnTargetInfo *target)
 {
-    record->placement = (QnPlacement){qn_arena_text(record->arena, device->node),
-                                      qn_arena_text(record->arena, device->id), target->info.kind,
-                                      target->backend, qn_demand_is_emulated(&record->want.demand, target)};
+    QnPlacement *placement = part == QN_NO_PART ? &record->placement : &record->part_states[part].placement;
+    *placement = device ? (QnPlacement){qn_arena_text(record->arena, device->node),
+                                        qn_arena_text(record->arena, device->id), target->info.kind,
+                                        target->backend, qn_demand_is_emulated(&record->want.demand, target)}
+                        : (QnPlacement){0};
 }
 
 void qn_record_start(QnRecord *record, int64_t ago_ns)
@@ -135,9 +142,46 @@ void qn_record_start(QnRecord *record, int64_t ago_ns)
     enter(record, QN_RUNNING);
 }
 
+void qn_record_cut(QnRecord *record, const QnRows *rows, uint32_t n_parts)
+{
+    record->n_parts = n_parts;
+    record->part_states = qn_arena_array(record->arena, QnPartState, n_parts);
+    for (uint32_t i = 0; i < n_parts; i++)
+        record->part_states[i].rows = rows[i];
+}
+
+void qn_record_listen_to(QnRecord *record, int64_t part)
+{
+    if (part != record->speaker)
+        tell_log(record);
+    record->speaker = part;
+}
+
+void qn_record_lose_part(QnRecord *record, uint32_t part, int64_t losses)
+{
+    qn_record_place(record, part, NULL, NULL);
+    tell_log(record);
+    record->attempts += losses > record->most_part_losses;
+    record->most_part_losses = MAX(record->most_part_losses, losses);
+}
+
+void qn_record_finish_part(QnRecord *record, uint32_t part, const QnCosts *costs)
+{
+    qn_record_listen_to(record, part);
+    record->part_states[part].is_done = true;
+    record->rows_done += record->part_states[part].rows.count;
+    add_event(record, "part", qn_document_part_event(record, part, costs));
+    add_event(record, "progress", qn_document_rows_event(record));
+}
+
 void qn_record_log(QnRecord *record, QnBytes text)
 {
+    static const char notice[] = "\n[the log was cut here, at its limit of 4 MiB for all parts]\n";
+    if (record->log->len > MAX_LOG_BYTES)
+        return;
     g_string_append_len(record->log, text.data, (gssize)text.size);
+    if (record->log->len > MAX_LOG_BYTES)
+        g_string_append(record->log, notice);
 }
 
 void qn_record_progress(QnRecord *record, const QnProgress *progress)

@@ -2,6 +2,7 @@
  * last saved. The transitions here have no effect beyond the record. Counted references, main loop only. */
 #pragma once
 
+#include "job/split.h"
 #include "jobs/recipe.h"
 #include "scheduler/placer.h"
 
@@ -27,6 +28,14 @@ typedef struct {
     bool is_emulated;
 } QnPlacement;
 
+enum { QN_NO_PART = -1 };
+
+typedef struct {
+    QnRows rows;
+    QnPlacement placement; /* empty while it waits */
+    bool is_done;
+} QnPartState;
+
 typedef struct {
     QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
     QnArena *arena;
@@ -42,9 +51,16 @@ typedef struct {
     struct QnBinding *binding;           /* while it waits for other jobs or for URLs */
     struct QnVerification *verification; /* while its reference runs */
     const char *verdict;                 /* its `verify`, as JSON, once that is known */
+    struct QnParts *parts;               /* of a split job, once it has been cut */
+    GList uncut_link;                    /* until then */
 
     /* Of the latest attempt. */
     QnPlacement placement;
+    QnPartState *part_states;
+    uint32_t n_parts;
+    uint64_t rows_done;
+    int64_t most_part_losses;
+    int64_t speaker; /* the part that its latest events are about, or QN_NO_PART */
     QnResult result;
     int64_t network_bytes, download_ns;
     GString *log;
@@ -81,9 +97,17 @@ QnVersion *qn_record_version(const QnRecord *record, const QnBuffer *buffer);
 
 /* At first, and again after an attempt was lost. */
 void qn_record_queue(QnRecord *record);
-void qn_record_place(QnRecord *record, const QnDeviceInventory *device, const QnTargetInfo *target);
+/* `device` is NULL for one that has come back. */
+void qn_record_place(QnRecord *record, int64_t part, const QnDeviceInventory *device,
+                     const QnTargetInfo *target);
 /* Begins an attempt, unless one has begun. */
 void qn_record_start(QnRecord *record, int64_t ago_ns);
+void qn_record_cut(QnRecord *record, const QnRows *rows, uint32_t n_parts);
+/* The log, progress and snapshots that follow are that part's. */
+void qn_record_listen_to(QnRecord *record, int64_t part);
+/* `losses` counts those of the part so far. */
+void qn_record_lose_part(QnRecord *record, uint32_t part, int64_t losses);
+void qn_record_finish_part(QnRecord *record, uint32_t part, const QnCosts *costs);
 void qn_record_log(QnRecord *record, QnBytes text);
 void qn_record_progress(QnRecord *record, const QnProgress *progress);
 /* Takes over the arena, which holds the array's bytes. `version` may be NULL. */

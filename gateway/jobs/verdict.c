@@ -124,7 +124,10 @@ static json_t *pair_json(const Pair *pair)
 /* Two CPUs run the same code the same way. A reference has CBLAS where the job had CLBlast. */
 static bool is_independent(const QnRecord *record, const QnRecord *reference)
 {
-    const QnPlacement *ours = &record->placement, *theirs = &reference->placement;
+    if (record->n_parts > 1)
+        return true;
+    const QnPlacement *ours = record->n_parts ? &record->part_states->placement : &record->placement,
+                      *theirs = &reference->placement;
     if (ours->kind != theirs->kind || ours->backend != theirs->backend)
         return true;
     return ours->kind == QN_KIND_CPU

@@ -35,10 +35,11 @@ static bool is_outranked(const QnScene *scene, const QnWant *want, const QnStati
  * devices. */
 bool qn_may_send(const QnScene *scene, const QnWant *want, const QnStation *station)
 {
-    return station->is_idle || (station->stays.length == 1 && station->current &&
-                                want->demand.total_bytes + station->current->want->demand.total_bytes <=
-                                    station->device->home->memory_bytes / 2 &&
-                                !is_outranked(scene, want, station));
+    return qn_station_is_idle_for(station, want) ||
+           (station->stays.length == 1 && station->current &&
+            want->demand.total_bytes + station->current->want->demand.total_bytes <=
+                station->device->home->memory_bytes / 2 &&
+            !is_outranked(scene, want, station));
 }
 
 /* How long the devices that a held line waits for will be at the work that waits for them. */

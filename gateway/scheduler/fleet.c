@@ -92,6 +92,14 @@ void qn_pool_learn(QnPool *pool, const QnCosts *costs)
     learn_rate(&pool->bus_ns_per_byte, costs->stage_in_ns - costs->fetch_ns, costs->to_device_bytes);
 }
 
+bool qn_station_is_idle_for(const QnStation *station, const QnWant *want)
+{
+    uint32_t n_alike = 0;
+    for (const GList *link = station->stays.head; link && station->is_idle; link = link->next)
+        n_alike += ((const QnStay *)link->data)->want->program == want->program;
+    return station->is_idle && n_alike < 2;
+}
+
 int64_t qn_station_due_ns(const QnStation *station, int64_t now_ns)
 {
     const QnStay *stay = station->current;
@@ -167,7 +175,9 @@ void qn_fleet_review(QnFleet *fleet, int64_t now_ns, QnStation *station)
 
 void qn_fleet_add_stay(QnFleet *fleet, int64_t now_ns, QnStay *stay)
 {
-    stay->link.data = stay;
+    stay->link.data = stay->part_link.data = stay;
+    if (qn_want_is_part(stay->want))
+        g_queue_push_tail_link(&fleet->parts, &stay->part_link);
     g_queue_push_tail_link(&stay->station->stays, &stay->link);
     qn_fleet_review(fleet, now_ns, stay->station);
 }
@@ -176,6 +186,8 @@ void qn_fleet_remove_stay(QnFleet *fleet, int64_t now_ns, QnStay *stay)
 {
     QnStation *station = stay->station;
     set_staged(fleet, stay, false);
+    if (qn_want_is_part(stay->want))
+        g_queue_unlink(&fleet->parts, &stay->part_link);
     g_queue_unlink(&station->stays, &stay->link);
     qn_fleet_review(fleet, now_ns, station);
     g_free(stay);

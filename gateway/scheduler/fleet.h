@@ -18,7 +18,7 @@ typedef struct {
     bool is_parked;   /* it waits for a compiler, and leaves the device to others */
     bool is_staged;   /* it waits behind another, and has not been recalled */
     bool is_recalled; /* or is on its way out for any other reason */
-    GList link;
+    GList link, part_link;
 } QnStay;
 
 typedef struct {
@@ -46,6 +46,7 @@ typedef struct {
     GHashTable *places;   /* lists of open stations, by their node's name and by their id */
     GHashTable *holders;  /* the same, by the id of a block that their node has */
     GTree *staged;        /* stays, in the order of their wants */
+    GQueue parts;         /* the stays of parts */
     uint32_t n_idle;
 } QnFleet;
 
@@ -68,6 +69,8 @@ void qn_fleet_remove_stay(QnFleet *fleet, int64_t now_ns, QnStay *stay);
 GTreeNode *qn_pool_first(QnPool *pool, int64_t now_ns);
 void qn_pool_learn(QnPool *pool, const QnCosts *costs);
 
+/* Whether a job could start there now. A program that is being compiled gathers only a short queue. */
+bool qn_station_is_idle_for(const QnStation *station, const QnWant *want);
 /* When its current job should end. One that is overdue is expected to be as late again. */
 int64_t qn_station_due_ns(const QnStation *station, int64_t now_ns);
 /* The targets whose pins take the device's memory: a CPU's is the node's, which holds every pinned block. */

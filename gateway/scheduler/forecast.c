@@ -2,7 +2,11 @@
 
 enum { MAX_HOLDERS_ASKED = 8, MAX_BLOCKS_ASKED = 4, REQUEST_NS = 100 * 1000 };
 
+/* Slices are meant to stay where they are: a second copy takes room from others, and serves only one part. */
+enum { SLICE_MOVE_NS = 100 * 1000 * 1000 };
+
 typedef struct {
+    const GPtrArray *slice_holders;
     QnHistory *history;
     int64_t now_ns;
     const QnWant *want;
@@ -65,6 +69,8 @@ static QnOffer make_offer(Survey *survey, QnStation *station, const QnTargetInfo
     offer.prepare_ns = MAX(MAX(fetch_ns, is_compiled ? 0 : estimate->compile_ns) - offer.wait_ns, 0) +
                        (int64_t)((double)lack.bus_bytes * pool->bus_ns_per_byte);
     offer.delay_ns = offer.wait_ns + offer.prepare_ns + offer.run_ns;
+    if (survey->slice_holders && !g_hash_table_contains(station->device->blocks, &survey->want->slice))
+        offer.delay_ns += SLICE_MOVE_NS;
     offer.is_crowded =
         survey->demand->total_bytes + station->pinned_bytes > target->info.memory_bytes + lack.pinned_bytes;
     /* A job that fits nowhere else still goes, to fail with the node's own account of its memory. */
@@ -91,7 +97,7 @@ static bool ask(Survey *survey, QnStation *station)
         return false;
     QnOffer offer = make_offer(survey, station, target);
     keep_better(&survey->forecast.best, &offer);
-    if (station->is_idle && !offer.is_crowded)
+    if (qn_station_is_idle_for(station, survey->want) && !offer.is_crowded)
         keep_better(&survey->forecast.idle, &offer);
     return !offer.is_crowded;
 }
@@ -121,6 +127,7 @@ QnForecast qn_forecast(QnFleet *fleet, QnHistory *history, int64_t now_ns, const
                        const QnDemand *demand, const QnStation *except)
 {
     Survey survey = {.history = history, .now_ns = now_ns, .want = want, .demand = demand, .except = except};
+    survey.slice_holders = want->slice ? g_hash_table_lookup(fleet->holders, &want->slice) : NULL;
     const char *place = qn_demand_place(demand);
     if (place) {
         ask_latest(&survey, g_hash_table_lookup(fleet->places, place), G_MAXUINT);
@@ -128,6 +135,7 @@ QnForecast qn_forecast(QnFleet *fleet, QnHistory *history, int64_t now_ns, const
     }
     for (guint i = 0; i < fleet->pools->len; i++)
         ask_pool(&survey, fleet, fleet->pools->pdata[i]);
+    ask_latest(&survey, survey.slice_holders, MAX_HOLDERS_ASKED);
     for (uint32_t i = 0; i < MIN(want->blocks.count, MAX_BLOCKS_ASKED); i++)
         ask_latest(&survey, g_hash_table_lookup(fleet->holders, &want->blocks.items[i].block),
                    MAX_HOLDERS_ASKED);

@@ -92,11 +92,13 @@ QnEstimate qn_history_estimate(QnHistory *history, const QnWant *want, QnModel m
     /* The surer an estimate, the smaller the share of the work's time that is risked on checking it. */
     static const int64_t trial_shares[N_SAMPLES + 1] = {4, 4, 16, 64};
     const Entry *all = peek(history, want->work), *own = peek(history, qn_mix(want->work, model.key));
+    double share = qn_want_is_part(want) ? (double)want->units / (double)want->whole_units : 1;
     double run_ns = own->n_samples   ? median(own) * (double)want->units
                     : all->n_samples ? median(all) * (double)want->units * handicap(want, model.kind)
-                                     : GUESSED_RUN_NS * handicap(want, model.kind);
+                                     : GUESSED_RUN_NS * share * handicap(want, model.kind);
     return (QnEstimate){
         .run_ns = (int64_t)MIN(run_ns, 1e15),
+        .is_known = own->n_samples > 0,
         .compile_ns = own->compile_ns ? own->compile_ns : GUESSED_COMPILE_NS,
         .trial_ns = (all->spent_ns - own->spent_ns) / trial_shares[MIN(own->n_samples, N_SAMPLES)],
         .last_device = own->last_device,
@@ -125,6 +127,12 @@ void qn_history_note_sent(QnHistory *history, const QnWant *want, QnModel model,
 static void add_sample(Entry *entry, double ns_per_unit)
 {
     entry->ns_per_unit[entry->n_samples++ % N_SAMPLES] = ns_per_unit;
+}
+
+void qn_history_note_given_up(QnHistory *history, const QnWant *want, QnModel model, int64_t elapsed_ns)
+{
+    int64_t run_ns = MAX(elapsed_ns, qn_history_estimate(history, want, model).run_ns);
+    add_sample(touch(history, qn_mix(want->work, model.key)), (double)run_ns / (double)want->units);
 }
 
 void qn_history_learn(QnHistory *history, const QnWant *want, QnModel model, const char *host,

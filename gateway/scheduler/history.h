@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     int64_t run_ns, compile_ns;
+    bool is_known; /* and not guessed from the kind of device */
     /* So much of this work has been done elsewhere that the model should be tried, whatever `run_ns` says,
      * if that takes less than this. */
     int64_t trial_ns;
@@ -29,5 +30,7 @@ bool qn_history_has_compiled(const QnHistory *history, const QnWant *want, QnMod
 
 void qn_history_note_sent(QnHistory *history, const QnWant *want, QnModel model,
                           const QnDeviceInventory *device);
+/* It was given up after so long, and would have taken at least that. */
+void qn_history_note_given_up(QnHistory *history, const QnWant *want, QnModel model, int64_t elapsed_ns);
 void qn_history_learn(QnHistory *history, const QnWant *want, QnModel model, const char *host,
                       const QnCosts *costs);

@@ -160,6 +160,43 @@ static void recall_stranded(QnPlacer *placer)
         recall(placer, link->data);
 }
 
+/* Whether a job's end is kept waiting by a part that an idle device, known to be far faster, would finish
+ * first even by starting again. */
+static bool is_straggler(QnScene *scene, const QnStay *stay, QnOffer *offer)
+{
+    if (stay->is_recalled || stay->is_staged || stay->want->was_taken_over)
+        return false;
+    const QnStation *station = stay->station;
+    int64_t left_ns = stay == station->current && stay->is_started
+                          ? qn_station_due_ns(station, scene->now_ns) - scene->now_ns
+                          : stay->predicted_ns;
+    *offer = forecast(scene, stay->want, station).idle;
+    return offer->station && offer->station->pool != station->pool && offer->delay_ns < left_ns &&
+           2 * offer->run_ns < MAX(stay->predicted_ns, scene->now_ns - stay->begun_ns) &&
+           qn_history_estimate(scene->history, stay->want, offer->station->pool->model).is_known;
+}
+
+static void take_over_stragglers(QnPlacer *placer)
+{
+    QnScene *scene = &placer->scene;
+    for (const GList *link = scene->fleet.parts.head; link && scene->fleet.n_idle; link = link->next) {
+        QnStay *stay = link->data;
+        QnOffer offer;
+        if (!is_straggler(scene, stay, &offer))
+            continue;
+        qn_history_note_given_up(scene->history, stay->want, stay->station->pool->model,
+                                 stay->is_started ? scene->now_ns - stay->begun_ns : 0);
+        stay->is_recalled = stay->want->was_taken_over = true;
+        g_array_append_vals(placer->actions, &(QnAction){QN_ACTION_ABANDON, stay}, 1);
+        send_stay(placer, stay->want, &offer);
+    }
+}
+
+static bool may_have_stragglers(const QnFleet *fleet)
+{
+    return fleet->parts.length > 0 && fleet->pools->len > 1;
+}
+
 static void review_lanes(QnPlacer *placer, const char *place)
 {
     GPtrArray *lanes = placer->scene.lanes;
@@ -179,6 +216,8 @@ static void take_alarm(QnPlacer *placer)
     for (char **place = places; *place; place++)
         review_lanes(placer, *place);
     recall_stranded(placer);
+    if (may_have_stragglers(&placer->scene.fleet))
+        take_over_stragglers(placer);
 }
 
 static void take_leave(QnPlacer *placer, const QnEvent *event)
@@ -187,7 +226,7 @@ static void take_leave(QnPlacer *placer, const QnEvent *event)
     QnStay *stay = event->stay;
     QnStay left = *stay;
     bool is_open = stay->station->is_open;
-    if (event->costs) {
+    if (event->costs && !stay->want->was_taken_over) {
         qn_history_learn(scene->history, stay->want, stay->station->pool->model, stay->device->home->host,
                          event->costs);
         qn_pool_learn(stay->station->pool, event->costs);
@@ -218,6 +257,7 @@ static void set_alarm(QnPlacer *placer)
 {
     const QnScene *scene = &placer->scene;
     int64_t n_items = g_tree_nnodes(scene->fleet.staged) + (int64_t)g_hash_table_size(scene->backlog.places);
+    n_items += may_have_stragglers(&scene->fleet) ? scene->fleet.parts.length : 0;
     int64_t after_ns = CLAMP((scene->now_ns - placer->news_ns) / 4, MIN_ALARM_NS, MAX_ALARM_NS);
     if (n_items == 0 && qn_backlog_is_empty(&scene->backlog))
         placer->alarm_ns = INT64_MAX;
@@ -269,6 +309,11 @@ void qn_placer_step(QnPlacer *placer, int64_t now_ns, const QnEvent *event, GArr
 int64_t qn_placer_alarm_ns(const QnPlacer *placer)
 {
     return placer->alarm_ns;
+}
+
+void qn_placer_cut(const QnPlacer *placer, const QnCutting *cutting, GArray *sizes)
+{
+    qn_cut(&placer->scene.fleet, placer->scene.history, cutting, sizes);
 }
 
 QnPreview qn_placer_preview(QnPlacer *placer, int64_t now_ns, const QnWant *want)

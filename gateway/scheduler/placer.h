@@ -5,7 +5,7 @@
  * code as the gateway. Not thread-safe. */
 #pragma once
 
-#include "scheduler/fleet.h"
+#include "scheduler/cutter.h"
 
 typedef struct QnPlacer QnPlacer;
 
@@ -34,7 +34,8 @@ typedef struct {
 
 typedef enum {
     QN_ACTION_SEND,
-    QN_ACTION_RECALL, /* unless it has started by then */
+    QN_ACTION_RECALL,  /* unless it has started by then */
+    QN_ACTION_ABANDON, /* cancel it: its part is about to be sent to a far faster device */
 } QnActionKind;
 
 typedef struct {
@@ -53,6 +54,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPlacer, qn_placer_free)
 void qn_placer_step(QnPlacer *placer, int64_t now_ns, const QnEvent *event, GArray *actions);
 /* When it wants QN_EVENT_ALARM, to see whether predictions have held. INT64_MAX while nothing waits. */
 int64_t qn_placer_alarm_ns(const QnPlacer *placer);
+
+/* See qn_cut. */
+void qn_placer_cut(const QnPlacer *placer, const QnCutting *cutting, GArray *sizes);
 
 typedef struct {
     const QnDeviceInventory *device; /* NULL if no open device suits the job */

@@ -117,7 +117,8 @@ static bool make_on_host(QnBuffers *buffers, Contents *contents, GError **error)
     if (contents->host && declared->source == QN_SOURCE_FILL)
         repeat(contents->host, size_bytes, declared->fill, qn_dtypes[array->dtype].size_bytes);
     else if (contents->host && declared->source == QN_SOURCE_RANDOM)
-        qn_random_fill(&declared->random, array->dtype, 0, qn_shape_count(&array->shape), contents->host);
+        qn_random_fill(&declared->random, array->dtype, declared->random_first, qn_shape_count(&array->shape),
+                       contents->host);
     return contents->host &&
            (!has_bytes(declared) || qn_extent_read(&array->bytes, 0, contents->host, size_bytes, error));
 }

@@ -1,0 +1,231 @@
+/* A job's `split`, and the checks that its steps and results can be cut that way. */
+#include "job/parser.h"
+
+#include "blas/call.h"
+#include "job/split.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *name_of(const QnParser *parser, uint16_t slot)
+{
+    return parser->job->buffers[slot].name;
+}
+
+/* Being named in the split is not a use. */
+static bool assign(QnParser *parser, const json_t *name, QnSplitBuffer role, uint16_t *slot, GError **error)
+{
+    const QnName *known =
+        json_is_string(name) ? g_hash_table_lookup(parser->names, json_string_value(name)) : NULL;
+    if (!known || !known->is_buffer)
+        return qn_parse_buffer_name(parser, name, slot, error);
+    *slot = known->slot;
+    QnSplitBuffer *buffer = &parser->job->split->buffers[*slot];
+    if (buffer->role != QN_SPLIT_WHOLE)
+        return qn_invalid(error, "\"%s\" is already sliced", name_of(parser, *slot));
+    *buffer = role;
+    return true;
+}
+
+/* `model` is the first that was sliced. */
+static bool check_rows(const QnParser *parser, uint16_t slot, uint16_t model, GError **error)
+{
+    const QnShape *shape = &parser->job->buffers[slot].array.shape,
+                  *wanted = &parser->job->buffers[model].array.shape;
+    if (parser->job->is_sketch)
+        return true;
+    if (shape->n_dims == 0)
+        return qn_invalid(error, "\"%s\" has no dimension to cut", name_of(parser, slot));
+    parser->job->split->rows = wanted->dims[0];
+    return shape->dims[0] == wanted->dims[0] ||
+           qn_invalid(error,
+                      "\"%s\" has %" PRIu64 " rows and \"%s\" has %" PRIu64
+                      "; sliced buffers share their first dimension",
+                      name_of(parser, slot), shape->dims[0], name_of(parser, model), wanted->dims[0]);
+}
+
+static bool read_slices(QnParser *parser, const json_t *list, GError **error)
+{
+    if (list && !qn_expect(list, JSON_ARRAY, "a list of buffers' names", error))
+        return false;
+    uint16_t slot = 0, model = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!assign(parser, json_array_get(list, i), (QnSplitBuffer){.role = QN_SPLIT_SLICED}, &slot,
+                    error) ||
+            !check_rows(parser, slot, model = i ? model : slot, error))
+            return qn_fail_at(error, "/%zu", i);
+    }
+    return true;
+}
+
+static bool read_reduction(QnParser *parser, const char *name, QnReduction reduction, GError **error)
+{
+    g_autoptr(json_t) text = json_string(name);
+    uint16_t slot = 0;
+    if (!assign(parser, text, (QnSplitBuffer){QN_SPLIT_REDUCED, reduction}, &slot, error))
+        return false;
+    return reduction == QN_REDUCE_SUM ||
+           qn_dtypes[parser->job->buffers[slot].array.dtype].class != QN_CLASS_COMPLEX ||
+           qn_invalid(error, "\"%s\" is complex, and has only a sum", name);
+}
+
+static bool read_reductions(QnParser *parser, const json_t *object, GError **error)
+{
+    if (object && !qn_expect(object, JSON_OBJECT, "an object such as {\"total\": \"sum\"}", error))
+        return false;
+    const char *key;
+    const json_t *value;
+    qn_json_each (object, key, value) {
+        int reduction = QN_REDUCE_SUM;
+        if (!qn_expect(value, JSON_STRING, "\"sum\", \"min\" or \"max\"", error))
+            return qn_fail_at_key(error, key);
+        while (reduction < QN_N_REDUCTIONS &&
+               !g_str_equal(qn_reduction_names[reduction], json_string_value(value)))
+            reduction++;
+        if (reduction == QN_N_REDUCTIONS
+                ? !qn_unknown("reduction", json_string_value(value), qn_reduction_names, error)
+                : !read_reduction(parser, key, reduction, error))
+            return qn_fail_at_key(error, key);
+    }
+    return true;
+}
+
+static bool read_size(QnParser *parser, const json_t *json, const char *key, uint64_t least, uint64_t most,
+                      uint64_t *value, GError **error)
+{
+    QnExpr expr = {0};
+    if (!qn_read_expr(parser, json, key, &expr, error))
+        return false;
+    if (!expr.n_nodes || parser->job->is_sketch)
+        return true;
+    QnScope scope = qn_job_scope(parser->job, parser->arena);
+    scope.variables = (QnVariable *)parser->variables->data;
+    if (qn_expr_eval_size(&expr, &scope, value, error) &&
+        ((*value >= least && *value <= most) ||
+         qn_invalid(error, "expected %" PRIu64 " to %" PRIu64 ", and found %" PRIu64, least, most, *value)))
+        return true;
+    if (error)
+        (*error)->code = QN_INVALID_JOB;
+    return qn_fail_at_key(error, key);
+}
+
+static bool read_sizes(QnParser *parser, const json_t *json, GError **error)
+{
+    QnSplit *split = parser->job->split;
+    uint64_t sliced_rows = split->rows;
+    bool has_slices = json_array_size(qn_member(json, "slice")) > 0;
+    if (!has_slices && !qn_member(json, "rows"))
+        return qn_invalid(error, "a split needs buffers to \"slice\", or else a count of \"rows\"");
+    if (!read_size(parser, json, "rows", 0, QN_MAX_ARRAY_BYTES, &split->rows, error) ||
+        !read_size(parser, json, "halo", 0, QN_MAX_ARRAY_BYTES, &split->halo, error) ||
+        !read_size(parser, json, "multiple_of", 1, QN_MAX_ARRAY_BYTES, &split->multiple_of, error) ||
+        !read_size(parser, json, "parts", 1, QN_MAX_PARTS, &split->n_parts, error))
+        return false;
+    split->n_parts = MIN(split->n_parts, qn_split_n_grains(split));
+    return !has_slices || split->rows == sliced_rows ||
+           qn_invalid(error, "the sliced buffers have %" PRIu64 " rows; leave this out", sliced_rows) ||
+           qn_fail_at(error, "/rows");
+}
+
+bool qn_parse_split(QnParser *parser, const json_t *owner, GError **error)
+{
+    static const char *const names[QN_N_PART_VARIABLES] = {"part_first", "part_rows", "part_index",
+                                                           "own_first", "own_rows"};
+    const json_t *json = qn_member(owner, "split");
+    if (!json)
+        return true;
+    QnSplit *split = parser->job->split = qn_arena_array(parser->arena, QnSplit, 1);
+    *split = (QnSplit){.multiple_of = 1,
+                       .buffers = qn_arena_array(parser->arena, QnSplitBuffer, parser->job->n_buffers)};
+    bool ok = qn_expect_keys(json, "an object such as {\"slice\": [\"x\"]}",
+                             QN_WORDS("slice", "reduce", "rows", "halo", "multiple_of", "parts"), error) &&
+              (read_slices(parser, qn_member(json, "slice"), error) || qn_fail_at(error, "/slice")) &&
+              (read_reductions(parser, qn_member(json, "reduce"), error) || qn_fail_at(error, "/reduce")) &&
+              read_sizes(parser, json, error);
+    for (int i = 0; ok && i < QN_N_PART_VARIABLES; i++)
+        ok = qn_declare_variable(parser, names[i], &split->variables[i], error);
+    return ok || qn_fail_at(error, "/split");
+}
+
+static bool check_swap(const QnJob *job, const QnSlots *pair, GError **error)
+{
+    const QnSplitBuffer *a = &job->split->buffers[pair->slots[0]], *b = &job->split->buffers[pair->slots[1]];
+    const QnBuffer *first = &job->buffers[pair->slots[0]], *second = &job->buffers[pair->slots[1]];
+    return (a->role == b->role && a->reduction == b->reduction &&
+            (a->role != QN_SPLIT_REDUCED || job->is_sketch ||
+             qn_shape_equal(&first->array.shape, &second->array.shape))) ||
+           qn_invalid(
+               error,
+               "\"%s\" and \"%s\" are swapped, so the split must slice both, reduce both in the same way "
+               "and shape, or do neither",
+               first->name, second->name) ||
+           qn_fail_at(error, "/swap");
+}
+
+/* The cut runs along one of the routine's sizes. Each operand must have that as its first dimension and be
+ * sliced, or not have it at all and be whole. */
+static bool check_blas(const QnJob *job, const QnBlasStep *step, GError **error)
+{
+    const QnRoutine *routine = &qn_routines[step->routine];
+    QnBlasCall call = {.routine = routine};
+    memcpy(call.choices, step->choices, sizeof call.choices);
+    uint32_t last = qn_routine_n_operands(routine) - 1;
+    bool is_batch =
+        routine->traits & QN_BLAS_BATCHED && job->buffers[step->buffers[last]].array.shape.n_dims == 3;
+    QnBlasSize cut[2], axes[2];
+    qn_blas_call_axes(&call, last, cut);
+    for (uint32_t i = last + 1; i-- > 0;) {
+        const QnBuffer *buffer = &job->buffers[step->buffers[i]];
+        const char *key = qn_roles[routine->operands[i].role].key;
+        QnForm form = routine->operands[i].form;
+        qn_blas_call_axes(&call, i, axes);
+        bool is_cut = is_batch ? buffer->array.shape.n_dims == 3 : axes[0] == cut[0] || axes[1] == cut[0];
+        bool can_cut = is_batch || (axes[0] == cut[0] && (form == QN_FORM_VECTOR || form == QN_FORM_MATRIX));
+        if (is_cut && !can_cut)
+            return qn_invalid(
+                       error,
+                       "a split must run along the rows or the batch of the result, and this %s cannot be "
+                       "cut so: each row of its result does not come from one row of %s",
+                       routine->name, i == last ? "its inputs" : key) ||
+                   qn_fail_at(error, "/args/%s", key);
+        if (job->split->buffers[step->buffers[i]].role != (is_cut ? QN_SPLIT_SLICED : QN_SPLIT_WHOLE))
+            return qn_invalid(error, "a split of %s runs along the %s of its result, so \"%s\" must %s",
+                              routine->name, is_batch ? "batch" : "rows", buffer->name,
+                              is_cut ? "be sliced" : "stay whole") ||
+                   qn_fail_at(error, "/args/%s", key);
+    }
+    return true;
+}
+
+static bool check_steps(const QnJob *job, const QnSteps *steps, GError **error)
+{
+    for (uint32_t i = 0; i < steps->count; i++) {
+        const QnStep *step = &steps->items[i];
+        if ((step->kind == QN_STEP_SWAP && !check_swap(job, &step->buffers, error)) ||
+            (step->kind == QN_STEP_BLAS && !job->is_sketch && !check_blas(job, &step->blas, error)) ||
+            (step->kind == QN_STEP_FOR && !check_steps(job, &step->loop.steps, error)))
+            return qn_fail_at(error, "/steps/%u", i);
+    }
+    return true;
+}
+
+static bool check_result(const QnJob *job, uint16_t slot, GError **error)
+{
+    return job->split->buffers[slot].role != QN_SPLIT_WHOLE ||
+           qn_invalid(error,
+                      "each part has a \"%s\" of its own; name it in the split's \"slice\" or \"reduce\"",
+                      job->buffers[slot].name);
+}
+
+bool qn_check_split(const QnJob *job, GError **error)
+{
+    if (!job->split)
+        return true;
+    for (uint32_t i = 0; i < job->outputs.count; i++)
+        if (!check_result(job, job->outputs.slots[i], error))
+            return qn_fail_at(error, "/outputs/%u", i);
+    for (uint32_t i = 0; i < job->saves.count; i++)
+        if (!check_result(job, job->saves.slots[i], error))
+            return qn_fail_at(error, "/save/%s", job->buffers[job->saves.slots[i]].name);
+    return check_steps(job, &job->steps, error);
+}
