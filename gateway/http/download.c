@@ -4,6 +4,7 @@
 #include "array/checksum.h"
 #include "array/npy.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -161,13 +162,15 @@ static void download_clear(void *data)
 }
 
 /* Opening the file now also lets the download go on if the job is deleted. */
-static bool check_whole(const QnExtent *bytes, GError **error)
+static bool check_whole(const QnExtent *bytes, QnVersion *version, GError **error)
 {
     struct stat status;
-    int fd = qn_blob_fd(bytes->blob, error);
-    return fd >= 0 &&
-           ((fstat(fd, &status) == 0 && (uint64_t)status.st_size == bytes->offset + bytes->size_bytes) ||
-            qn_fail(error, QN_INTERNAL, "the stored file %s is damaged", qn_blob_path(bytes->blob)));
+    const char *path = qn_blob_path(bytes->blob);
+    if (stat(path, &status) == 0 ? (uint64_t)status.st_size == bytes->offset + bytes->size_bytes
+                                 : errno != ENOENT)
+        return qn_blob_fd(bytes->blob, error) >= 0;
+    return version ? qn_version_fail_damaged(version, error)
+                   : qn_fail(error, QN_INTERNAL, "the stored file %s is damaged", path);
 }
 
 bool qn_download(QnRequest *request, const QnArray *array, const QnFormat *format, QnVersion *version,
@@ -179,7 +182,6 @@ bool qn_download(QnRequest *request, const QnArray *array, const QnFormat *forma
                            .text = g_string_new(""),
                            .version = version,
                            .checksum = version ? qn_checksum_new() : NULL};
-    if (!array->bytes.blob || check_whole(&array->bytes, error))
-        return format->reply(request, download, error);
-    return version && qn_version_fail_damaged(version, NULL);
+    return (!array->bytes.blob || check_whole(&array->bytes, version, error)) &&
+           format->reply(request, download, error);
 }

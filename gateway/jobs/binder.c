@@ -13,8 +13,9 @@ struct QnBinder {
     QnBackground *fetchers;
     QnBackground *parser; /* one thread, since the jobs of an array share their files */
     GQueue bindings;
-    GHashTable *waiting; /* by job id: a tree of the wants of the records that wait for it */
-    GQueue ended;        /* records */
+    /* By job id: a tree from the wants of the records that wait for it to their dependencies on it. */
+    GHashTable *waiting;
+    GQueue ended; /* records */
     guint teller;
 };
 
@@ -220,22 +221,22 @@ static bool settle(const QnResolver *resolver, QnRecipe *recipe, QnDependency *d
                        row.state == QN_FAILED      ? "failed"
                        : row.state == QN_CANCELLED ? "was cancelled"
                                                    : "was deleted");
-    if (dependency->reference) {
-        g_autoptr(QnVersion) version = take_output(resolver, dependency, ended, error);
-        if (!version)
-            return false;
-        qn_recipe_bind(recipe, dependency->reference, version);
-    }
-    return dependency->has_succeeded = true;
+    g_autoptr(QnVersion) output =
+        dependency->reference ? take_output(resolver, dependency, ended, error) : NULL;
+    if (dependency->reference && !output)
+        return false;
+    qn_recipe_note_success(recipe, dependency, output);
+    return true;
 }
 
-static void await(QnBinder *binder, int64_t id, QnRecord *record)
+static void await(QnBinder *binder, QnDependency *dependency, QnRecord *record)
 {
-    GTree *wants = g_hash_table_lookup(binder->waiting, &id);
+    GTree *wants = g_hash_table_lookup(binder->waiting, &dependency->id);
     if (!wants)
-        g_hash_table_insert(binder->waiting, g_memdup2(&id, sizeof id),
+        g_hash_table_insert(binder->waiting, g_memdup2(&dependency->id, sizeof dependency->id),
                             wants = g_tree_new((GCompareFunc)qn_want_compare));
-    g_tree_insert(wants, &record->want, NULL);
+    dependency->next = g_tree_lookup(wants, &record->want);
+    g_tree_insert(wants, &record->want, dependency);
     record->binding->n_awaited++;
 }
 
@@ -250,7 +251,7 @@ void qn_binder_add(QnBinder *binder, QnRecord *record)
         if (dependency->has_succeeded || binding->error)
             continue;
         if (resolver->find_live(dependency->id, resolver->context))
-            await(binder, dependency->id, record);
+            await(binder, dependency, record);
         else if (!settle(resolver, recipe, dependency, NULL, &binding->error))
             qn_recipe_blame_dependency(recipe, dependency, &binding->error);
     }
@@ -258,17 +259,15 @@ void qn_binder_add(QnBinder *binder, QnRecord *record)
     advance(binding);
 }
 
-static void tell(QnBinding *binding, const QnRecord *ended)
+static void tell(QnBinding *binding, QnDependency *dependency, const QnRecord *ended)
 {
     QnRecipe *recipe = &binding->record->recipe;
-    each_dependency (recipe, dependency) {
-        if (dependency->id != ended->want.id || dependency->has_succeeded || binding->error)
-            continue;
+    for (QnDependency *next; dependency && !binding->error; dependency = next) {
+        next = dependency->next;
         binding->n_awaited--;
         if (!settle(binding->binder->resolver, recipe, dependency, ended, &binding->error))
             qn_recipe_blame_dependency(recipe, dependency, &binding->error);
     }
-    recipe->has_new_bindings = true;
     advance(binding);
 }
 
@@ -281,7 +280,7 @@ static gboolean tell_ends(void *context)
         g_autoptr(GTree) wants = NULL;
         g_hash_table_steal_extended(binder->waiting, &ended->want.id, (void **)&key, (void **)&wants);
         for (GTreeNode *node = wants ? g_tree_node_first(wants) : NULL; node; node = g_tree_node_next(node))
-            tell(qn_record_of(g_tree_node_key(node))->binding, ended);
+            tell(qn_record_of(g_tree_node_key(node))->binding, g_tree_node_value(node), ended);
     }
     return G_SOURCE_REMOVE;
 }
@@ -295,12 +294,12 @@ void qn_binder_note_end(QnBinder *binder, QnRecord *record)
         binder->teller = g_idle_add_full(G_PRIORITY_DEFAULT, tell_ends, binder, NULL);
 }
 
-static bool is_awaited(GTree *wants, int64_t id, const char *output)
+static bool is_awaited(GTree *wants, const char *output)
 {
     for (GTreeNode *node = g_tree_node_first(wants); node; node = g_tree_node_next(node))
-        each_dependency (&qn_record_of(g_tree_node_key(node))->recipe, dependency)
-            if (dependency->id == id && dependency->reference &&
-                g_str_equal(dependency->reference->output, output))
+        for (const QnDependency *dependency = g_tree_node_value(node); dependency;
+             dependency = dependency->next)
+            if (dependency->reference && g_str_equal(dependency->reference->output, output))
                 return true;
     return false;
 }
@@ -321,7 +320,7 @@ void qn_binder_keep_outputs(const QnBinder *binder, QnRecord *record)
     }
     for (const uint16_t *slot = job->outputs.slots; slot < job->outputs.slots + job->outputs.count; slot++) {
         const char *output = job->buffers[*slot].name;
-        if (qn_slots_contain(&job->saves, *slot) || !is_awaited(wants, record->want.id, output))
+        if (qn_slots_contain(&job->saves, *slot) || !is_awaited(wants, output))
             continue;
         job->save_names[job->saves.count] =
             qn_arena_own(record->arena, output_name(record->want.id, output), g_free);

@@ -121,15 +121,11 @@ static void on_change(QnRecord *record, bool is_urgent, void *context)
     schedule_save(jobs, is_urgent);
 }
 
-static void stop(QnJobs *jobs, QnRecord *record)
-{
-    if (!qn_record_has_ended(record) || (record->verification && record->end_state == QN_SUCCEEDED))
-        qn_dispatch_end(jobs->dispatch, record, QN_CANCELLED, &(QnResult){0});
-}
-
+/* A success that was never stored has given nothing to those that wait for it. */
 static void forget(QnJobs *jobs, Entry *entry, const GError *error)
 {
-    stop(jobs, entry->record);
+    if (entry->record->end_state <= QN_SUCCEEDED)
+        qn_dispatch_end(jobs->dispatch, entry->record, QN_CANCELLED, &(QnResult){0});
     notify(jobs, entry, true, error);
 }
 
@@ -329,10 +325,10 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
 
 void qn_jobs_free(QnJobs *jobs)
 {
-    qn_binder_free(jobs->binder);
     qn_dispatch_settle(jobs->dispatch);
     qn_verifier_free(jobs->verifier);
     qn_jobs_flush(jobs);
+    qn_binder_free(jobs->binder);
     qn_dispatch_free(jobs->dispatch);
     g_clear_handle_id(&jobs->urgent_save, g_source_remove);
     g_clear_handle_id(&jobs->lazy_save, g_source_remove);
@@ -461,9 +457,10 @@ void qn_jobs_append_summary(QnJobs *jobs, const QnJobRow *row, GString *out)
 
 void qn_jobs_cancel(QnJobs *jobs, int64_t id)
 {
-    const Entry *entry = find(jobs, id);
-    if (entry)
-        stop(jobs, entry->record);
+    QnRecord *record = find_live(id, jobs);
+    if (record &&
+        (!qn_record_has_ended(record) || (record->verification && record->end_state == QN_SUCCEEDED)))
+        qn_dispatch_end(jobs->dispatch, record, QN_CANCELLED, &(QnResult){0});
 }
 
 static bool drop(QnJobs *jobs, int64_t id, GError **error)

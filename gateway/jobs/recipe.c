@@ -25,11 +25,10 @@ void qn_recipe_complete(QnRecipe *recipe, const json_t *json, QnUploads parts, b
 
 static QnVersion *hold(QnRecipe *recipe, QnVersion *version)
 {
-    recipe->has_new_bindings = true;
     return qn_arena_own(recipe->arena, qn_version_hold(version), (GDestroyNotify)qn_version_release);
 }
 
-void qn_recipe_bind(QnRecipe *recipe, QnReference *reference, QnVersion *version)
+static void attach(QnRecipe *recipe, QnReference *reference, QnVersion *version)
 {
     recipe->versions[reference - recipe->references.items] = hold(recipe, version);
     reference->is_bound = true;
@@ -37,9 +36,25 @@ void qn_recipe_bind(QnRecipe *recipe, QnReference *reference, QnVersion *version
     reference->array = version->array;
 }
 
+void qn_recipe_bind(QnRecipe *recipe, QnReference *reference, QnVersion *version)
+{
+    attach(recipe, reference, version);
+    recipe->has_new_bindings = true;
+}
+
 void qn_recipe_bind_function(QnRecipe *recipe, QnVersion *function)
 {
     recipe->function = hold(recipe, function);
+    recipe->has_new_bindings = true;
+}
+
+void qn_recipe_note_success(QnRecipe *recipe, QnDependency *dependency, QnVersion *output)
+{
+    if (output)
+        attach(recipe, dependency->reference, output);
+    dependency->has_succeeded = true;
+    dependency->next = recipe->unsaved;
+    recipe->unsaved = dependency;
 }
 
 bool qn_recipe_is_bound(const QnRecipe *recipe)
@@ -79,8 +94,9 @@ const QnJob *qn_recipe_parse(const QnRecipe *recipe, const json_t *json, bool is
     const QnFunction *function = recipe->function ? recipe->function->function : NULL;
     QnUploads own = function ? function->parts : (QnUploads){0};
     g_autofree QnUpload *parts = g_new(QnUpload, recipe->inputs.count + own.count);
-    QnMaterials materials = {
-        {0, parts}, recipe->references, qn_files_folder(files), is_function, function ? function->job : NULL};
+    /* A program is whole only once its steps have named the kernels to compile. */
+    const QnJob *parsed = function && !function->job->lacks_steps ? function->job : NULL;
+    QnMaterials materials = {{0, parts}, recipe->references, qn_files_folder(files), is_function, parsed};
     for (uint32_t i = 1; i < recipe->inputs.count; i++)
         parts[materials.uploads.count++] = recipe->inputs.items[i];
     for (uint32_t i = 0; i < own.count; i++)
@@ -118,21 +134,43 @@ static char *binding_name(const QnRecipe *recipe, const QnDependency *dependency
     return g_strdup_printf("(dependency %td)", dependency - recipe->dependencies);
 }
 
+static void save_reference(const QnRecipe *recipe, const QnReference *reference, QnStore *store, int64_t id)
+{
+    const QnVersion *version = reference ? recipe->versions[reference - recipe->references.items] : NULL;
+    if (version)
+        qn_store_put_binding(store, id, reference->buffer, version->id);
+}
+
+static void save_dependency(const QnRecipe *recipe, const QnDependency *dependency, QnStore *store,
+                            int64_t id)
+{
+    g_autofree char *name = binding_name(recipe, dependency);
+    qn_store_put_binding(store, id, name, dependency->has_succeeded ? SUCCEEDED : dependency->id);
+}
+
 void qn_recipe_save(const QnRecipe *recipe, QnStore *store, int64_t id, bool is_stored)
 {
     for (uint32_t i = 0; !is_stored && i < recipe->inputs.count; i++)
         qn_store_put_input(store, id, &recipe->inputs.items[i]);
-    if (!recipe->has_new_bindings)
+    if (!recipe->has_new_bindings) {
+        for (const QnDependency *dependency = recipe->unsaved; dependency; dependency = dependency->next) {
+            save_reference(recipe, dependency->reference, store, id);
+            save_dependency(recipe, dependency, store, id);
+        }
         return;
+    }
     if (recipe->function)
         qn_store_put_binding(store, id, QN_FUNCTION_BINDING, recipe->function->id);
-    for (uint32_t i = 0; i < recipe->references.count; i++)
-        if (recipe->versions[i])
-            qn_store_put_binding(store, id, recipe->references.items[i].buffer, recipe->versions[i]->id);
-    each_dependency (recipe, dependency) {
-        g_autofree char *name = binding_name(recipe, dependency);
-        qn_store_put_binding(store, id, name, dependency->has_succeeded ? SUCCEEDED : dependency->id);
-    }
+    each_reference (recipe, reference)
+        save_reference(recipe, reference, store, id);
+    each_dependency (recipe, dependency)
+        save_dependency(recipe, dependency, store, id);
+}
+
+void qn_recipe_saved(QnRecipe *recipe)
+{
+    recipe->has_new_bindings = false;
+    recipe->unsaved = NULL;
 }
 
 void qn_recipe_restore(QnRecipe *recipe, QnStore *store, const QnCatalog *catalog, int64_t id)
@@ -147,5 +185,5 @@ void qn_recipe_restore(QnRecipe *recipe, QnStore *store, const QnCatalog *catalo
         dependency->id = qn_store_get_binding(store, id, name);
         dependency->has_succeeded = dependency->id == SUCCEEDED;
     }
-    recipe->has_new_bindings = false;
+    qn_recipe_saved(recipe);
 }

@@ -9,12 +9,14 @@
 #define QN_FUNCTION_BINDING "(function)"
 
 /* Another job that must succeed first. */
-typedef struct {
+typedef struct QnDependency {
     const char *text;
     QnReference *reference; /* that takes its output; NULL if it is listed in `after` */
     int64_t id;             /* 0 for an entry of the same array, until that is accepted */
     uint32_t entry;
     bool has_succeeded;
+    /* It is in one list at a time: of its recipe's that wait for the same job, and then of the unsaved. */
+    struct QnDependency *next;
 } QnDependency;
 
 typedef struct {
@@ -25,7 +27,8 @@ typedef struct {
     QnVersion **versions;             /* by reference, where it is bound to one */
     uint32_t n_dependencies, n_after; /* those in `after` come first */
     QnDependency *dependencies;
-    bool has_new_bindings;
+    bool has_new_bindings; /* so that all are to be saved */
+    QnDependency *unsaved; /* successes, saved one by one since a job may wait for thousands */
 } QnRecipe;
 
 #define each_reference(recipe, reference)                                                                    \
@@ -42,6 +45,8 @@ void qn_recipe_complete(QnRecipe *recipe, const json_t *json, QnUploads parts, b
 /* These hold the version for as long as the recipe lives. Main loop only. */
 void qn_recipe_bind(QnRecipe *recipe, QnReference *reference, QnVersion *version);
 void qn_recipe_bind_function(QnRecipe *recipe, QnVersion *function);
+/* `output` is NULL for a job that is listed in `after`. */
+void qn_recipe_note_success(QnRecipe *recipe, QnDependency *dependency, QnVersion *output);
 bool qn_recipe_is_bound(const QnRecipe *recipe);
 
 /* Both set the error's pointer, and are false. */
@@ -58,7 +63,9 @@ const QnJob *qn_recipe_parse_again(const QnRecipe *recipe, const QnFiles *files,
 /* So that queued jobs hold no descriptors. */
 void qn_recipe_close_files(const QnRecipe *recipe);
 
-/* Writes its inputs, unless they are stored, and its bindings if they have changed. */
+/* Writes its inputs, unless they are stored, and the bindings that have changed. If the commit succeeds, call
+ * qn_recipe_saved. */
 void qn_recipe_save(const QnRecipe *recipe, QnStore *store, int64_t id, bool is_stored);
+void qn_recipe_saved(QnRecipe *recipe);
 /* Takes back the bindings of a stored job that is complete. */
 void qn_recipe_restore(QnRecipe *recipe, QnStore *store, const QnCatalog *catalog, int64_t id);

@@ -338,5 +338,6 @@ void qn_record_saved(QnRecord *record)
     }
     g_array_set_size(record->events, 0);
     record->is_stored = true;
-    record->has_stale_arrays = record->recipe.has_new_bindings = false;
+    record->has_stale_arrays = false;
+    qn_recipe_saved(&record->recipe);
 }

@@ -1,10 +1,14 @@
 """Jobs that wait for other jobs, and take their outputs."""
 
+import socket
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
-from harness import wait_until
+from harness import BUILD, wait_until
 from jobs import assert_error, assert_identical, assert_refused, data, echo
-from specimens import busy, c_job, cancel, current, endless, on, squares
+from specimens import busy, c_job, cancel, current, endless, filled, on, squares
 
 SOURCE = """
 #include <unistd.h>
@@ -176,3 +180,45 @@ def test_job_that_was_waited_for_may_be_deleted_before_a_restart(start_gateway):
         gateway.start()
         cancel(gateway, blocker)
     assert_identical(gateway.output(gateway.wait(last), "z"), 2 * LARGE + 1)
+
+
+def test_job_deleted_before_its_success_is_stored_gives_nothing_to_the_next(start_gateway):
+    gateway, size = start_gateway(), 1 << 27
+    counting = {
+        "buffers": {"x": y_of("#0") | {"dtype": "uint8"}, "n": {"dtype": "int64", "data": ["len(x)"]}}
+    }
+    first, second = gateway.submit([filled(size), counting | {"outputs": ["n"]}])
+    wait_until(lambda: any((gateway.data / "files").iterdir()), "the output to arrive, and its sync to begin")
+    assert gateway.request("DELETE", f"/jobs/{first['id']}").status == 204
+    result = gateway.wait(second)
+    if result["error"]:
+        assert_error(result["error"], "input_failed", "/buffers/x/job", [first["id"], "cancelled"])
+    else:
+        assert data(result, "n") == [size]
+
+
+def test_waiting_for_many_jobs_takes_the_gateway_little_more_work_than_finding_them_done(gateway):
+    def cpu_ns():
+        return int(Path(f"/proc/{gateway.process.pid}/schedstat").read_text().split()[0])
+
+    chain, start = [filled(1), *(filled(1, after=[f"#{i}"]) for i in range(59))], cpu_ns()
+    gateway.run(filled(1, after=[job["id"] for job in gateway.finish(chain)] * 50))
+    middle = cpu_ns()
+    assert gateway.finish([*chain, filled(1, after=[f"#{i}" for i in range(60)] * 50)])[-1]["error"] is None
+    assert cpu_ns() - middle < 4 * (middle - start)
+
+
+def test_job_that_ends_as_the_gateway_stops_fails_the_next(start_gateway):
+    gateway = start_gateway("--nodes", 0)
+    _, second = gateway.submit([step(2, {}), echo(y_of("#0"))], {"x": LARGE})
+    gateway.stop()
+    next((gateway.data / "files").iterdir()).unlink()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        flags = ["--data", gateway.data, "--listen", f"127.0.0.1:{taken.getsockname()[1]}"]
+        done = subprocess.run(
+            [BUILD / "bin/quern-gateway", *flags], capture_output=True, text=True, check=False
+        )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot listen" in done.stderr, (
+        done.stderr
+    )
+    assert gateway.start().wait(second)["error"]["code"] == "input_failed"

@@ -1,7 +1,10 @@
 """Datasets as the gateway stores them: their routes, versions, saves, and what damage does."""
 
+import errno
 import http.client
 import io
+import os
+import resource
 import socket
 import subprocess
 import urllib.parse
@@ -220,6 +223,24 @@ def test_damaged_file_is_reported_and_never_computed_on(start_gateway):
             assert gateway.get("/datasets/harmed")["error"]["code"] == "input_failed"
     assert gateway.put("harmed", LARGE)["error"] is None
     assert_identical(gateway.output(gateway.run(echo({"dataset": "harmed"})), "x"), LARGE)
+
+
+def test_lack_of_descriptors_is_not_taken_for_damage(start_gateway):
+    gateway = start_gateway("--nodes", 0)
+    pid, connection = gateway.process.pid, gateway.connect()
+    for method, body in (("PUT", npy_bytes(LARGE)), ("GET", None)):
+        connection.request(method, "/datasets/sound", body)
+        connection.getresponse().read()
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    taken = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+    try:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (min(set(range(len(taken) + 1)) - taken), limits[1]))
+        connection.request("GET", "/datasets/sound/data.npy")
+        assert os.strerror(errno.EMFILE).encode() in connection.getresponse().read()
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        connection.close()
+    assert_identical(gateway.dataset("sound"), LARGE)
 
 
 def test_damaged_small_dataset_is_never_computed_on(start_gateway):

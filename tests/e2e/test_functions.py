@@ -141,6 +141,20 @@ def test_accepted_calls_keep_their_function_through_replacement_and_a_crash(star
     wait_until(lambda: not gateway.files(), "the old version to be removed")
 
 
+def test_cuda_function_on_a_dataset_of_undeclared_dtype_finds_its_kernel(offload):
+    offload.put("addends", np.float32([1, 2, 3]))
+    source = "__global__ void add(const float *w, float *x) { x[threadIdx.x] += w[threadIdx.x]; }"
+    job = {
+        "program": {"main": "add.cu"},
+        "buffers": {"w": {"dataset": "addends"}, "x": {"input": True, "dtype": "float32"}},
+        "steps": [{"kernel": "add", "grid": [1], "block": ["len(x)"], "args": ["w", "x"]}],
+        "outputs": ["x"],
+    }
+    assert define(offload, "add", job, {"add.cu": source}).status == 201
+    assert data(offload.run(call("add")), "x") == [2, 4, 6]
+    offload.request("DELETE", "/datasets/addends")
+
+
 def test_function_is_stored_while_no_node_is_up(start_gateway):
     gateway = start_gateway("--nodes", 0)
     assert define(gateway, "scale", scale()).status == 201
