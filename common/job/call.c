@@ -50,6 +50,17 @@ static bool has_part(QnUploads parts, const char *name)
     return false;
 }
 
+/* Whether a buffer says anything of what it holds, if only how many zeros. */
+static bool has_contents(const json_t *buffer)
+{
+    const char *key;
+    const json_t *value;
+    qn_json_each (buffer, key, value)
+        if (!json_is_null(value) && !g_strv_contains(QN_WORDS("dtype", "read_only"), key))
+            return true;
+    return false;
+}
+
 /* The function's dtype and shape stand, so that the call's contents are held to them. A null "input" marks
  * the buffer as one that may take a part. */
 static bool fill_in(json_t *buffers, const char *name, const json_t *given, QnUploads parts, GError **error)
@@ -60,7 +71,7 @@ static bool fill_in(json_t *buffers, const char *name, const json_t *given, QnUp
                qn_invalid(error, "the function has not left \"%s\" open, with \"input\": true", name);
     if (given && !qn_expect(given, JSON_OBJECT, "a buffer such as {\"data\": [1, 2]}", error))
         return false;
-    if (json_object_size(given) == 0 && !has_part(parts, name))
+    if (!has_contents(given) && !has_part(parts, name))
         return qn_invalid(
             error, "the function needs its input \"%s\": give it a source, or send it as a part", name);
     if (dtype && !json_equal(dtype, json_object_get(open, "dtype")))
@@ -69,6 +80,10 @@ static bool fill_in(json_t *buffers, const char *name, const json_t *given, QnUp
                qn_fail_at(error, "/dtype");
     json_t *buffer = own_member(buffers, name);
     json_object_set_nocheck(buffer, "input", json_null());
+    if (qn_member(open, "shape") && qn_member(given, "shape"))
+        json_object_set_new_nocheck(buffer, "shape",
+                                    json_pack("{sO sO}", QN_FUNCTION_SHAPE, json_object_get(open, "shape"),
+                                              QN_CALL_SHAPE, json_object_get(given, "shape")));
     if (given)
         json_object_update_missing(buffer, (json_t *)given);
     return true;

@@ -52,9 +52,8 @@ static bool parse_dtype(const json_t *json, QnDtype *dtype, GError **error)
     return ok;
 }
 
-static bool parse_shape(const Draft *draft, const json_t *json, GError **error)
+static bool parse_dims(const Draft *draft, const json_t *json, QnShape *shape, GError **error)
 {
-    QnShape *shape = &draft->buffer->array.shape;
     if (!json_is_array(json)) {
         shape->n_dims = 1;
         return evaluate_size(draft, json, &shape->dims[0], error);
@@ -66,6 +65,20 @@ static bool parse_shape(const Draft *draft, const json_t *json, GError **error)
         if (!evaluate_size(draft, json_array_get(json, i), &shape->dims[i], error))
             return qn_fail_at(error, "/%u", i);
     return true;
+}
+
+static bool parse_shape(const Draft *draft, const json_t *json, GError **error)
+{
+    const json_t *own = json_object_get(json, QN_FUNCTION_SHAPE),
+                 *given = json_object_get(json, QN_CALL_SHAPE);
+    QnShape *shape = &draft->buffer->array.shape, other = {0};
+    if (!own || !given)
+        return parse_dims(draft, json, shape, error);
+    if (!parse_dims(draft, own, shape, error) || !parse_dims(draft, given, &other, error))
+        return false;
+    g_autofree char *taken = qn_shape_format(shape), *offered = qn_shape_format(&other);
+    return qn_shape_equal(shape, &other) ||
+           qn_invalid(error, "the function takes the shape %s, and the call gives %s", taken, offered);
 }
 
 /* Takes an array that came with its own shape. A flat one takes the declared shape, where that is allowed. */

@@ -77,6 +77,9 @@ bool qn_parse_buffer(QnParser *parser, const json_t *json, const QnEvaluator *ev
                      GError **error);
 bool qn_parse_buffer_values(QnParser *parser, const json_t *json, const QnEvaluator *evaluator,
                             QnBuffer *buffer, GError **error);
+/* Where a function and its call both give a shape, it is an object with these keys, and they must agree. */
+#define QN_FUNCTION_SHAPE "(function)"
+#define QN_CALL_SHAPE "(call)"
 /* parse_reference.c */
 const QnReference *qn_find_reference(const QnParser *parser, const char *buffer);
 /* Only that it is well formed, given the whole job. */

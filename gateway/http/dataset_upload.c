@@ -6,6 +6,8 @@
 #include "http/routes.h"
 #include "suggest.h"
 
+#include <string.h>
+
 typedef struct {
     QnRequest *request;
     QnExtent file;
@@ -99,13 +101,36 @@ static bool commit(Upload *upload, GError **error)
     return upload->version;
 }
 
+static bool has_content_type(const QnRequest *request, const char *type)
+{
+    const char *given = qn_request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
+    return given && g_ascii_strncasecmp(given, type, strlen(type)) == 0;
+}
+
 static void on_sealed(void *data)
 {
     Upload *upload = data;
+    if (upload->error && qn_error_code(upload->error) == QN_BAD_ARRAY &&
+        has_content_type(upload->request, MHD_HTTP_POST_ENCODING_FORM_URLENCODED)) {
+        g_autoptr(GError) cause = g_steal_pointer(&upload->error);
+        qn_fail(&upload->error, QN_BAD_ARRAY, "%s (curl -d drops bytes from a file; curl -T does not)",
+                cause->message);
+    }
     if (upload->error || !commit(upload, &upload->error))
         qn_reply_error(upload->request, upload->error);
     else
         qn_store_sync(upload->request->http->services.store, on_synced, upload);
+}
+
+/* The characters of a list of numbers may well make a whole number of elements. */
+static bool check_is_not_json(const Upload *upload, GError **error)
+{
+    return !has_content_type(upload->request, "application/json") ||
+           qn_dtypes[upload->array.dtype].size_bytes <= 1 ||
+           qn_fail(error, QN_BAD_ARRAY,
+                   "a dataset's body is a .npy file or raw bytes, not JSON; to store a JSON list, give it to "
+                   "a job "
+                   "as a buffer's \"data\", and \"save\" that");
 }
 
 static bool read_request(Upload *upload, GError **error)
@@ -115,7 +140,7 @@ static bool read_request(Upload *upload, GError **error)
     upload->has_shape = shape;
     return qn_check_stored_name(request->segments[0], QN_BAD_REQUEST, error) &&
            read_dtype(qn_request_query(request, "dtype"), &upload->array.dtype, error) &&
-           (!shape || read_shape(shape, &upload->array.shape, error));
+           check_is_not_json(upload, error) && (!shape || read_shape(shape, &upload->array.shape, error));
 }
 
 bool qn_check_put_dataset(QnRequest *request, GError **error)

@@ -56,13 +56,18 @@ static void check_submission(void *data)
     qn_submission_check(&submit->submission, &submit->error);
 }
 
-/* Handing a small job to a thread would take longer than parsing it. */
+/* Handing a small job to a thread would take longer than parsing it. A call is as large as its function. */
 static void run_stage(Submit *submit, void (*work)(void *submit), void (*done)(void *submit))
 {
     QnBackground *background = submit->request->http->background;
     uint64_t size_bytes = 0;
     for (uint32_t i = 0; i < submit->parts.count; i++)
         size_bytes += submit->parts.items[i].content.size_bytes;
+    const GPtrArray *records = submit->submission.records;
+    for (guint i = 0; records && i < records->len; i++) {
+        const QnVersion *function = ((const QnRecord *)records->pdata[i])->recipe.function;
+        size_bytes += function ? qn_array_size_bytes(&function->array) : 0;
+    }
     if (size_bytes > QN_INLINE_BYTES && background) {
         qn_background_run(background, work, done, submit);
     } else {

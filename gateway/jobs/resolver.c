@@ -48,18 +48,23 @@ static bool find_function(const QnResolver *resolver, const QnSubmission *submis
 
 /* With `after`, a dataset is bound later, and need not exist yet. */
 static bool resolve_reference(const QnResolver *resolver, QnRecipe *recipe, QnReference *reference,
-                              GError **error)
+                              bool is_in_array, GError **error)
 {
     if (reference->kind != QN_REFERENCE_DATASET)
         return reference->kind != QN_REFERENCE_URL ||
                qn_url_check(resolver->config, reference->target, error);
+    g_autoptr(GError) absence = NULL;
     QnVersion *version =
-        qn_catalog_find(resolver->catalog, reference->target, recipe->n_after ? NULL : error);
+        qn_catalog_find(resolver->catalog, reference->target, recipe->n_after ? NULL : &absence);
+    if (absence)
+        return qn_fail(error, QN_INVALID_JOB, "%s%s", absence->message,
+                       is_in_array ? " (to use one that an earlier job saves, list that job in \"after\")"
+                                   : "");
     if (version && recipe->n_after)
         reference->array = version->array;
     else if (version)
         qn_recipe_bind(recipe, reference, version);
-    return version || recipe->n_after || as_invalid(error);
+    return version || qn_check_stored_name(reference->target, QN_INVALID_JOB, error);
 }
 
 static bool identify(QnDependency *dependency, guint index, GError **error)
@@ -115,7 +120,7 @@ static bool resolve_job(const QnResolver *resolver, QnSubmission *submission, gu
         if (submission->is_function && reference->kind == QN_REFERENCE_OUTPUT)
             qn_fail(error, QN_INVALID_JOB,
                     "a function outlives jobs: leave the buffer open, and name the job in a call");
-        if (*error || !resolve_reference(resolver, recipe, reference, error))
+        if (*error || !resolve_reference(resolver, recipe, reference, submission->is_array, error))
             return qn_recipe_blame_reference(reference, NULL, error);
     }
     each_dependency (recipe, dependency) {

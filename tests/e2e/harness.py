@@ -103,6 +103,12 @@ def memory_bytes(pid, field="RssAnon"):
     return 1024 * int(fields[field].split()[0])
 
 
+def cpu_ns(pid):
+    """{thread id: how long it has run}. The main thread's id is `pid`."""
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return {int(thread.name): int((thread / "schedstat").read_text().split()[0]) for thread in threads}
+
+
 def descriptors(pid):
     """What each of the process's descriptors is open on."""
     targets = []

@@ -2,11 +2,10 @@
 
 import socket
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BUILD, wait_until
+from harness import BUILD, cpu_ns, wait_until
 from jobs import assert_error, assert_identical, assert_refused, data, echo
 from specimens import busy, c_job, cancel, current, endless, filled, on, squares
 
@@ -129,6 +128,8 @@ def test_cancellation_passes_down_the_chain_and_not_up(gateway, method):
         (squares(after=["first"]), "/after/0", "not a job's id"),
         (squares(after=["j1234"]), "/after/0", "no such job"),
         (echo({"job": "#0", "output": "z"}), "/buffers/x/output", "y"),
+        (echo({"dataset": "not-yet"}), "/buffers/x/dataset", '"after"'),
+        (echo({"dataset": "a b"}) | {"after": ["#0"]}, "/buffers/x/dataset", "cannot be a name"),
         (echo({"job": "#0"}), "/buffers/x/output", "outputs"),
         (echo({"output": "y"}), "/buffers/x/job", '"job"'),
         (echo(y_of("#0") | {"dtype": "float32"}), "/buffers/x/dtype", "int32"),
@@ -198,14 +199,12 @@ def test_job_deleted_before_its_success_is_stored_gives_nothing_to_the_next(star
 
 
 def test_waiting_for_many_jobs_takes_the_gateway_little_more_work_than_finding_them_done(gateway):
-    def cpu_ns():
-        return int(Path(f"/proc/{gateway.process.pid}/schedstat").read_text().split()[0])
-
-    chain, start = [filled(1), *(filled(1, after=[f"#{i}"]) for i in range(59))], cpu_ns()
+    pid = gateway.process.pid
+    chain, start = [filled(1), *(filled(1, after=[f"#{i}"]) for i in range(59))], cpu_ns(pid)[pid]
     gateway.run(filled(1, after=[job["id"] for job in gateway.finish(chain)] * 50))
-    middle = cpu_ns()
+    middle = cpu_ns(pid)[pid]
     assert gateway.finish([*chain, filled(1, after=[f"#{i}" for i in range(60)] * 50)])[-1]["error"] is None
-    assert cpu_ns() - middle < 4 * (middle - start)
+    assert cpu_ns(pid)[pid] - middle < 4 * (middle - start)
 
 
 def test_job_that_ends_as_the_gateway_stops_fails_the_next(start_gateway):

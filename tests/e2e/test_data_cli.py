@@ -16,6 +16,8 @@ def test_dataset_goes_up_is_listed_comes_back_and_goes(quern, tmp_path):
     assert re.search(r"^m +float32 +\[200,300\] +234.4 KiB", quern("data", "ls"), re.M)
     quern("data", "get", "m")
     np.testing.assert_array_equal(np.load(tmp_path / "m.npy"), MATRIX)
+    quern("data", "get", "m", "-o", "new folder/")
+    np.testing.assert_array_equal(np.load(tmp_path / "new folder/m.npy"), MATRIX)
     quern("data", "get", "m", "m.raw")
     quern("data", "get", "m", "-o", "m.json")
     assert (tmp_path / "m.raw").read_bytes() == MATRIX.tobytes()

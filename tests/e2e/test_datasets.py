@@ -93,6 +93,19 @@ def test_bad_upload_is_explained_and_leaves_the_old_version(gateway, path, body,
     assert gateway.get("/datasets/kept") == before
 
 
+@pytest.mark.parametrize(
+    ("content_type", "body", "words"),
+    [
+        ("application/json; charset=utf-8", b"[1,2,34]", "not JSON"),
+        ("application/x-www-form-urlencoded", npy_bytes(SMALL).replace(b"\n", b""), "curl -T"),
+    ],
+    ids=["json", "curl -d"],
+)
+def test_array_sent_the_wrong_way_is_explained(gateway, content_type, body, words):
+    reply = gateway.request("PUT", "/datasets/astray?dtype=float32", body, {"Content-Type": content_type})
+    assert words in reply.problem(400, "bad_array")["detail"]
+
+
 def test_upload_that_breaks_off_leaves_the_old_version(start_gateway):
     gateway = start_gateway()
     gateway.put("kept", LARGE)

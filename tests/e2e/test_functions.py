@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import ROOT, multipart, wait_until
+from harness import ROOT, cpu_ns, multipart, wait_until
 from jobs import assert_error, assert_identical, assert_refused, data, echo
 from specimens import busy, cancel, uncached
 
@@ -77,6 +77,7 @@ def test_call_takes_any_source_and_overrides_params_and_settings(stored):
         (call("scael"), None, "/function", '"scale"'),
         (call(7), None, "/function", "name"),
         ({"function": "scale"}, None, "/buffers/x", "needs its input"),
+        (call(buffers={"x": {"read_only": True, "data": None}}), None, "/buffers/x", "needs its input"),
         (call(params={"b": 1}), None, "/params/b", "unknown param"),
         (call(buffers={"x": {"data": [1]}, "z": {}}), None, "/buffers/z", "unknown buffer"),
         (call(buffers={"x": {"data": [1]}, "y": {"fill": 1}}), None, "/buffers/y", "open"),
@@ -139,6 +140,26 @@ def test_accepted_calls_keep_their_function_through_replacement_and_a_crash(star
     assert (data(gateway.wait(old), "y"), data(gateway.wait(new), "y")) == ([-1, 14, 16], [22, 24, 26])
     assert data(gateway.run(call()), "y") == [22, 24, 26]
     wait_until(lambda: not gateway.files(), "the old version to be removed")
+
+
+def test_shape_in_a_call_must_agree_with_the_function(offload):
+    job = echo({"input": True, "dtype": "int8", "shape": ["n"]}) | {"params": {"n": 2}}
+    assert define(offload, "sized", job).status == 201
+    sized = call("sized", buffers={"x": {"shape": [3], "fill": 1}})
+    assert_refused(offload.post(sized), "/buffers/x/shape", "[2]", "[3]")
+    assert data(offload.run(sized | {"params": {"n": 3}}), "x") == [1, 1, 1]
+
+
+def test_call_of_a_large_function_is_parsed_off_the_thread_that_answers_requests(offload):
+    job = scale()
+    job["buffers"]["table"] = {"dtype": "float32", "data": [0.5] * 200000}
+    assert define(offload, "bulky", job).status == 201
+    pid = offload.process.pid
+    before = cpu_ns(pid)
+    assert data(offload.run(call("bulky")), "y") == [2, 4, 6]
+    spent = {thread: ns - before.get(thread, 0) for thread, ns in cpu_ns(pid).items()}
+    assert max(spent, key=spent.get) != pid
+    offload.request("DELETE", "/functions/bulky")
 
 
 def test_cuda_function_on_a_dataset_of_undeclared_dtype_finds_its_kernel(offload):

@@ -37,6 +37,8 @@ bool qn_command_data_get(QnService *service, const QnArguments *arguments, GErro
     if (!dataset)
         return false;
     const char *given = arguments->file ? arguments->file : arguments->folder ? arguments->folder : ".";
+    if (g_str_has_suffix(given, "/") && !qn_download_prepare(given, error))
+        return false;
     g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
                                 ? qn_download_path(given, arguments->operand)
                                 : g_strdup(given);
