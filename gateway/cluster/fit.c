@@ -68,6 +68,7 @@ bool qn_fit_check_each(const QnCluster *cluster, const QnDemand *demand, uint64_
     bool any_suits = false;
     for (guint i = 0; i < nodes->len; i++) {
         const QnNode *node = nodes->pdata[i];
+        any_suits |= !node->arena && node->state == QN_NODE_STARTING;
         for (const QnNodeDevice *device = node->devices; device < node->devices + node->n_devices; device++) {
             const QnTargetInfo *target = qn_demand_match(demand, &device->inventory);
             any_suits |= target != NULL;

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -331,3 +332,19 @@ def test_memory_returns_to_its_baseline_after_mixed_jobs(offload):
     after_bytes, n_after = run_and_clear(1000)
     assert (offload.processes("quern-worker"), n_after) == (workers, n_descriptors)
     assert is_sanitized() or after_bytes < baseline_bytes + 8 * MIB
+
+
+def test_pin_is_taken_while_its_node_is_still_starting(start_gateway, tmp_path):
+    gate, mpirun = tmp_path / "gate", tmp_path / "mpirun"
+    os.mkfifo(gate)
+    mpirun.write_text(f'#!/bin/sh\nread -r _ <"{gate}"\nexec {shutil.which("mpirun")} "$@"\n')
+    mpirun.chmod(0o755)
+    gateway = start_gateway("--nodes", 0, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    gateway.put("index", numbers(400))
+    gateway.stop()
+    gateway.flags = []
+    with ThreadPoolExecutor() as pool:
+        pool.submit(gateway.start)
+        with gate.open("w"):
+            assert gateway.request("PUT", "/datasets/index/pin", {"kind": "cpu"}).status == 200
+    wait_until(lambda: gateway.get("/datasets/index")["resident_on"] == [CPU], "the pin")
