@@ -12,7 +12,7 @@ add_library(quern-common SHARED
   job/parse_program.c job/parse_step.c job/program.c job/resolve.c
   job/parse_blas.c job/resolve_blas.c job/writes.c job/call.c job/verify.c job/footprint.c job/parse_reference.c
   job/parse_split.c job/split.c
-  wire/channel.c wire/codec.c wire/feed.c wire/landing.c wire/message.c wire/peer.c)
+  wire/channel.c wire/codec.c wire/digest.c wire/feed.c wire/landing.c wire/message.c wire/peer.c)
 target_include_directories(quern-common PUBLIC .)
 target_link_libraries(quern-common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE PkgConfig::XXHASH ${CMAKE_DL_LIBS})
 # Random arrays must be the same on every machine, so no fused multiply-add may creep in.

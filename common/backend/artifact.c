@@ -20,6 +20,7 @@ void qn_code_artifact(QnCodec *codec, void *value)
     QnArtifact *artifact = value;
     qn_code_bytes(codec, &artifact->code);
     qn_code_text(codec, &artifact->log);
+    qn_code_below(codec, artifact->is_untyped, 2);
     qn_code_list(codec, artifact->signatures, artifact->n_signatures);
     for (uint32_t i = 0; i < artifact->n_signatures; i++) {
         QnSignature *signature = &artifact->signatures[i];

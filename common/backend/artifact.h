@@ -43,6 +43,7 @@ typedef struct {
     const char *log; /* the compiler's warnings, or "" */
     uint32_t n_signatures;
     QnSignature *signatures;
+    bool is_untyped; /* they are only names: a native module does not say what its functions take */
 } QnArtifact;
 
 void qn_code_artifact(QnCodec *codec, void *artifact);

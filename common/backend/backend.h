@@ -1,9 +1,10 @@
 /* The backend layer: one table of functions over devices, memory, modules, kernels, queues and futures.
  * Each backend is a plug-in that exports a table named `qn_backend` and defines the opaque structs.
  *
- * Only workers load backends, one per process, and call them from one thread. The process already has
- * the device's cores as its affinity, and a scratch folder of its own as TMPDIR and working folder.
- * Kernels print to standard output. After an error with QN_KERNEL_FAULT the process is replaced. */
+ * Only workers load backends (their own, and `host` for host steps), and call them from one thread. The
+ * process already has the device's cores as its affinity, and a scratch folder of its own as TMPDIR and
+ * working folder. Kernels print to standard output. After an error with QN_KERNEL_FAULT the process is
+ * replaced. */
 #pragma once
 
 #include "backend/artifact.h"
@@ -101,6 +102,9 @@ typedef struct {
     /* Undoes, after each job, what its code did to the process and to its module's globals. False if
      * something is left that only a new process is rid of. */
     bool (*device_reset)(QnDevice *device);
+    /* For a backend that runs C, and so can run host programs as a guest in another's worker; else NULL. What
+     * the process gains while the watch is off is not held against a job by device_reset. */
+    void (*device_watch)(QnDevice *device, bool is_on);
 
     /* Sizes are never 0. New memory holds anything. A view is coherent whenever the queue is idle. */
     QnMemory *(*memory_new)(QnDevice *device, uint64_t size_bytes, GError **error);
@@ -126,7 +130,8 @@ typedef struct {
     QnModule *(*module_load)(QnDevice *device, const QnArtifact *artifact, GError **error);
     void (*module_free)(QnModule *module);
     /* Called for each kernel step of each job, before its first launch. The kernel is valid until the
-     * next device_reset; it is one of the artifact's, and not unusable. */
+     * next device_reset; it is one of the artifact's, and not unusable. For an untyped artifact the caller
+     * makes the signature, which need only last until the job's last launch. */
     QnKernel *(*module_kernel)(QnModule *module, const QnSignature *signature, GError **error);
     /* Finds one of the program's `symbols`, or fails with QN_BAD_ARGUMENT. Like a kernel, it counts as a use
      * of the module. NULL in the table of a backend whose languages have none. */

@@ -27,7 +27,7 @@ QnFootprint qn_job_footprint(const QnJob *job)
         if (buffer->source == QN_SOURCE_BLOCK && buffer->is_read_only)
             continue;
         add(&footprint.own_bytes, size_bytes);
-        if (buffer->source == QN_SOURCE_BYTES || buffer->source == QN_SOURCE_RANDOM ||
+        if (buffer->source == QN_SOURCE_BYTES || buffer->source == QN_SOURCE_RANDOM || buffer->is_on_host ||
             qn_slots_contain(&job->outputs, i) || qn_slots_contain(&job->saves, i))
             add(&footprint.host_bytes, size_bytes);
     }

@@ -113,6 +113,7 @@ static bool foresee_step(const QnStep *step, const QnLaunchCheck *launches, QnSc
     QnBlasCall call;
     switch (step->kind) {
     case QN_STEP_KERNEL:
+    case QN_STEP_HOST:
         return foresee_kernel(step, launches, scope, error);
     case QN_STEP_BLAS:
         return qn_resolve_blas(&step->blas, scope, &call, error);

@@ -23,6 +23,7 @@ typedef struct {
     QnSource source;
     bool is_used;      /* by a step, an output or a save, for more than its shape; else it is never made */
     bool is_read_only; /* a block's buffer is then the block itself, and otherwise a copy of it */
+    bool is_on_host;   /* host code may use it, so that the node needs room for a copy */
     bool lacks_shape;  /* in a sketch */
     int64_t block;     /* the stored version that it starts as */
     QnArray array;
@@ -61,13 +62,20 @@ typedef struct QnArg {
     struct QnArg *fields;
 } QnArg;
 
+/* A kernel step or a host step. */
 typedef struct {
     const char *name;
     uint32_t n_args, n_dims;
     QnArg *args;
     bool in_blocks; /* `size` and `group` were written as grid and block, not global and local */
+    bool has_tasks; /* `name` is an entry point, which takes the three sizes of the grid after `args` */
     QnExpr size[3], group[3], offset[3], shared_bytes;
 } QnKernelStep;
+
+static inline uint32_t qn_step_n_parameters(const QnKernelStep *step)
+{
+    return step->n_args + (step->has_tasks ? 3 : 0);
+}
 
 /* Arrays by operand are in the order of the routine's. What was left out has no nodes. */
 typedef struct {
@@ -121,9 +129,10 @@ typedef struct {
     QnSteps steps;
 } QnLoopStep;
 
-/* Those before QN_STEP_SWAP are the device's work, and are timed. */
+/* Those before QN_STEP_SWAP are work, and are timed. */
 typedef enum {
     QN_STEP_KERNEL,
+    QN_STEP_HOST,
     QN_STEP_BLAS,
     QN_STEP_FILL,
     QN_STEP_COPY,
@@ -156,7 +165,7 @@ typedef struct {
 } QnSelector;
 
 typedef struct {
-    /* What a worker needs. The program travels beside it, to be compiled apart. */
+    /* What a worker needs. The programs travel apart, to a compiler. */
     uint32_t n_buffers, n_variables, n_steps; /* the last counts nested steps too */
     QnBuffer *buffers;
     QnVariable *variables;
@@ -166,11 +175,11 @@ typedef struct {
                         */
 
     /* What only the gateway needs. */
-    const QnProgram *program;      /* NULL if there is none */
-    const char *name;              /* NULL if there is none */
-    const char **save_names;       /* the datasets that `saves` become */
-    const struct QnVerify *verify; /* NULL if there is none */
-    struct QnSplit *split;         /* NULL if there is none */
+    const QnProgram *program, *host_program; /* NULL if there is none */
+    const char *name;                        /* NULL if there is none */
+    const char **save_names;                 /* the datasets that `saves` become */
+    const struct QnVerify *verify;           /* NULL if there is none */
+    struct QnSplit *split;                   /* NULL if there is none */
     QnSelector selector;
     uint32_t blas_dtypes; /* a bit for each that a BLAS step works in */
     int64_t priority, retries;
@@ -178,6 +187,11 @@ typedef struct {
     /* It waits for an input, so that some shapes are not known. If a dtype is not, it has no steps either. */
     bool is_sketch, lacks_steps;
 } QnJob;
+
+static inline const QnProgram *qn_job_program(const QnJob *job, QnSide side)
+{
+    return side == QN_SIDE_HOST ? job->host_program : job->program;
+}
 
 /* The part that a worker needs. Slots and expressions are not checked again: only the gateway writes jobs. */
 void qn_code_job(QnCodec *codec, void *job);

@@ -43,6 +43,7 @@ static void code_kernel(QnCodec *codec, QnStep *step)
     code_args(codec, &kernel->args, &kernel->n_args);
     qn_code_below(codec, kernel->n_dims, 4);
     qn_code_below(codec, kernel->in_blocks, 2);
+    qn_code_below(codec, kernel->has_tasks, 2);
     for (uint32_t i = 0; i < kernel->n_dims; i++) {
         code_expr(codec, &kernel->size[i]);
         code_expr(codec, &kernel->group[i]);
@@ -113,6 +114,7 @@ static void code_steps(QnCodec *codec, QnSteps *steps)
         [QN_STEP_KERNEL] = code_kernel, [QN_STEP_FILL] = code_range,    [QN_STEP_COPY] = code_range,
         [QN_STEP_SWAP] = code_buffers,  [QN_STEP_LET] = code_let,       [QN_STEP_EMIT] = code_buffers,
         [QN_STEP_FOR] = code_loop,      [QN_STEP_SYMBOL] = code_symbol, [QN_STEP_BLAS] = code_blas,
+        [QN_STEP_HOST] = code_kernel,
     };
     qn_code_list(codec, steps->items, steps->count);
     for (uint32_t i = 0; i < steps->count; i++) {

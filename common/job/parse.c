@@ -62,27 +62,30 @@ static bool parse_settings(QnParser *parser, const json_t *json, GError **error)
 static bool parse_job(QnParser *parser, const json_t *json, const QnJob *function, GError **error)
 {
     if (!qn_expect_keys(json, "a job, which is an object",
-                        QN_WORDS("name", "program", "params", "buffers", "steps", "outputs", "save", "after",
-                                 "verify", "function", "device", "priority", "timeout_s", "retries", "split"),
+                        QN_WORDS("name", "program", "host_program", "params", "buffers", "steps", "outputs",
+                                 "save", "after", "verify", "function", "device", "priority", "timeout_s",
+                                 "retries", "split"),
                         error) ||
         !parse_settings(parser, json, error) || !qn_check_after(parser, json, error))
         return false;
 
-    const json_t *program = qn_member(json, "program"), *outputs = qn_member(json, "outputs");
-    QnProgram *parsed = program && !function ? qn_arena_array(parser->arena, QnProgram, 1) : NULL;
-    if (parsed && !qn_parse_program(parser, program, parsed, error))
-        return qn_fail_at(error, "/program");
-    parser->job->program = function ? function->program : parsed;
-    if (!qn_parse_names(parser, json, error) || !qn_parse_split(parser, json, error) ||
-        !qn_parse_steps(parser, json, &parser->job->steps, error))
+    const json_t *outputs = qn_member(json, "outputs");
+    QnJob *job = parser->job;
+    QnProgram *parsed[QN_N_SIDES] = {0};
+    if (!function && !qn_parse_programs(parser, json, parsed, error))
         return false;
-    if (parsed)
-        qn_list_source_names(parser, parsed);
+    job->program = function ? function->program : parsed[QN_SIDE_DEVICE];
+    job->host_program = function ? function->host_program : parsed[QN_SIDE_HOST];
+    if (!qn_parse_names(parser, json, error) || !qn_parse_split(parser, json, error) ||
+        !qn_parse_steps(parser, json, &job->steps, error))
+        return false;
+    qn_seal_programs(parser, parsed);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
     return qn_parse_saves(parser, json, error) && qn_settle_read_only(parser->job, error) &&
            qn_check_split(parser->job, error) && qn_parse_verify(parser, json, error) &&
-           (program || outputs || qn_member(json, "steps") || qn_member(json, "save") ||
+           (job->program || job->host_program || outputs || qn_member(json, "steps") ||
+            qn_member(json, "save") ||
             qn_invalid(error, "the job does nothing: it needs \"steps\", \"outputs\" or \"save\""));
 }
 

@@ -370,7 +370,8 @@ bool qn_job_takes_upload(const json_t *json, const QnUpload *upload, bool is_sha
 {
     bool is_call = qn_member(json, "function");
     if (qn_upload_is_program_file(upload))
-        return !is_call && json_is_object(json_object_get(json, "program"));
+        return !is_call && (json_is_object(json_object_get(json, "program")) ||
+                            json_is_object(json_object_get(json, "host_program")));
     const json_t *buffer = json_object_get(json_object_get(json, "buffers"), upload->name);
     for (const Source *source = sources; is_shared && source < sources + G_N_ELEMENTS(sources); source++)
         if (qn_member(buffer, source->key))

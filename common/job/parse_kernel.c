@@ -1,4 +1,4 @@
-/* The kernel step: its launch sizes and its arguments. */
+/* Kernel and host steps: their launch sizes and their arguments. */
 #include "job/parser.h"
 
 static bool parse_args(QnParser *parser, const json_t *json, uint32_t depth, QnArg **args, uint32_t *count,
@@ -147,17 +147,52 @@ static bool parse_grid(QnParser *parser, const json_t *json, QnKernelStep *step,
            qn_read_expr(parser, json, "shared_bytes", &step->shared_bytes, error);
 }
 
-static bool refuse_grid(const json_t *json, const char *language, GError **error)
+/* As ispcrt launches a kernel: through its entry point, with a pointer and the number of tasks each way. */
+static bool parse_tasks(QnParser *parser, const json_t *json, QnKernelStep *step, GError **error)
 {
+    if (!read_sizes(parser, json, "grid", step->size, &step->n_dims, error))
+        return false;
+    for (uint32_t i = 0; i < step->n_dims; i++)
+        step->group[i] = qn_expr_constant(qn_number_from_integer(1), parser->arena);
+    step->in_blocks = step->has_tasks = true;
+    step->name = qn_arena_printf(parser->arena, "%s_cpu_entry_point", step->name);
+    if (step->n_args == 0) {
+        step->args = qn_arena_copy(parser->arena, &(QnArg){.kind = QN_ARG_NULL}, sizeof(QnArg));
+        step->n_args = 1;
+    }
+    QnArgKind kind = step->args->kind;
+    return (step->n_args == 1 && (kind == QN_ARG_STRUCT || kind == QN_ARG_BUFFER || kind == QN_ARG_NULL)) ||
+           qn_invalid(error,
+                      "with \"grid\" the tasks get one pointer; put the arguments in {\"struct\": [...]}") ||
+           qn_fail_at(error, "/args");
+}
+
+static bool parse_call(QnParser *parser, const json_t *json, QnKernelStep *step, GError **error)
+{
+    QnLanguage language = parser->job->program->language;
     const char *key;
     const json_t *value;
     qn_json_each (json, key, value)
-        if (!g_str_equal(key, "kernel") && !g_str_equal(key, "args"))
+        if (!g_strv_contains(QN_WORDS("kernel", "args", "grid"), key))
             return qn_invalid(error,
                               "a function in %s is called once, with no \"%s\"; pass its sizes as arguments",
-                              language, key) ||
+                              qn_languages[language].name, key) ||
                    qn_fail_at_key(error, key);
+    if (qn_member(json, "grid"))
+        return parse_tasks(parser, json, step, error);
+    for (uint32_t i = 0; i < step->n_args && language == QN_LANGUAGE_NATIVE; i++)
+        if (step->args[i].kind == QN_ARG_NUMBER && !step->args[i].dtype)
+            return qn_invalid(error, "a native program has no signatures, so a number needs its type, as in "
+                                     "{\"int32\": 3}") ||
+                   qn_fail_at(error, "/args/%u", i);
     return true;
+}
+
+static bool read_args(QnParser *parser, const json_t *json, QnKernelStep *step, GError **error)
+{
+    const json_t *args = qn_member(json, "args");
+    return !args || parse_args(parser, args, 0, &step->args, &step->n_args, error) ||
+           qn_fail_at(error, "/args");
 }
 
 bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GError **error)
@@ -165,11 +200,17 @@ bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GE
     if (!parser->job->program)
         return qn_invalid(error, "a kernel step needs the job to have a \"program\"") ||
                qn_fail_at(error, "/kernel");
-    const QnLanguageInfo *language = &qn_languages[parser->job->program->language];
-    const json_t *args = qn_member(json, "args");
-    if (args && !parse_args(parser, args, 0, &step->kernel.args, &step->kernel.n_args, error))
-        return qn_fail_at(error, "/args");
-    return qn_read_source_name(parser, json, "kernel", &step->kernel.name, error) &&
-           (language->has_grid ? parse_grid(parser, json, &step->kernel, error)
-                               : refuse_grid(json, language->name, error));
+    return read_args(parser, json, &step->kernel, error) &&
+           qn_read_source_name(parser, json, "kernel", &step->kernel.name, error) &&
+           (qn_languages[parser->job->program->language].has_grid ? parse_grid : parse_call)(
+               parser, json, &step->kernel, error);
+}
+
+bool qn_parse_host_step(QnParser *parser, const json_t *json, QnStep *step, GError **error)
+{
+    if (!parser->job->host_program)
+        return qn_invalid(error, "a host step needs the job to have a \"host_program\"") ||
+               qn_fail_at(error, "/host");
+    return read_args(parser, json, &step->kernel, error) &&
+           qn_read_text(parser, json, "host", &step->kernel.name, error);
 }

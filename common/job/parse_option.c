@@ -20,6 +20,11 @@ static const char *const *const allowed_options[QN_N_LANGUAGES] = {
                  "-ffp-contract=off", "-ffp-contract=fast", "-fno-trapping-math", "-funroll-loops", "-fwrapv",
                  "-fno-strict-aliasing", "-fcommon", "-fopenmp", "-march=native", "-lm", "-g", "-w", "-Wall",
                  "-Wextra", "-Wpedantic", "-Werror"),
+    [QN_LANGUAGE_ISPC] =
+        QN_WORDS("-O0", "-O1", "-O2", "-O3", "-g", "--opt=disable-assertions", "--opt=disable-fma",
+                 "--opt=disable-loop-unroll", "--opt=disable-zmm", "--opt=fast-masked-vload",
+                 "--opt=fast-math", "--math-lib=default", "--math-lib=fast", "--math-lib=system",
+                 "--addressing=32", "--addressing=64", "--pic", "--woff", "--wno-perf", "--werror"),
     [QN_LANGUAGE_CUDA] =
         QN_WORDS("-O0", "-O1", "-O2", "-O3", "-std=c++11", "-std=c++14", "-std=c++17", "-std=c++20",
                  "--use_fast_math", "--fmad=true", "--fmad=false", "--ftz=true", "--ftz=false",
@@ -83,6 +88,11 @@ static const char *as_listed_for_cuda(QnArena *arena, const char *option)
     return NULL;
 }
 
+static bool refuse_target(const char *option, GError **error)
+{
+    return qn_invalid(error, "leave out \"%s\": a program is compiled for the device that runs it", option);
+}
+
 static bool add_cuda_option(QnParser *parser, QnProgram *program, const char *option, GError **error)
 {
     const char *listed = as_listed_for_cuda(parser->arena, option);
@@ -91,8 +101,7 @@ static bool add_cuda_option(QnParser *parser, QnProgram *program, const char *op
         return true;
     }
     if (g_regex_match_simple("^--?(arch|gpu-architecture|gencode|generate-code)\\b", option, 0, 0))
-        return qn_invalid(error, "leave out \"%s\": a program is compiled for the device that runs it",
-                          option);
+        return refuse_target(option, error);
     if (strstr(option, "maxrregcount"))
         return qn_invalid(error, "write this option as --maxrregcount=N, with N from 1 to 255");
     return qn_unknown("compiler option", option, allowed_options[QN_LANGUAGE_CUDA], error);
@@ -111,8 +120,13 @@ static bool add_option(QnParser *parser, QnProgram *program, const char *option,
     if (program->language == QN_LANGUAGE_CUDA)
         return add_cuda_option(parser, program, option, error);
     const char *const *allowed = allowed_options[program->language];
-    if (!allowed || !g_strv_contains(allowed, option))
-        return qn_unknown("compiler option", option, allowed ? allowed : QN_WORDS("-D", "-I"), error);
+    bool is_ispc = program->language == QN_LANGUAGE_ISPC;
+    if (is_ispc && g_regex_match_simple("^--(target|arch|cpu|device)\\b", option, 0, 0))
+        return refuse_target(option, error);
+    /* An ISPC program may have files in C too. */
+    if (!g_strv_contains(allowed, option) &&
+        !(is_ispc && g_strv_contains(allowed_options[QN_LANGUAGE_C], option)))
+        return qn_unknown("compiler option", option, allowed, error);
     program->options.items[program->options.count++] = qn_arena_text(parser->arena, option);
     return true;
 }

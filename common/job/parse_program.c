@@ -183,12 +183,35 @@ static bool choose_mains(QnParser *parser, const json_t *json, int language, QnP
     return true;
 }
 
-bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error)
+static bool has_main_in(const QnProgram *program, QnLanguage language)
+{
+    for (uint32_t i = 0; i < program->mains.count; i++)
+        if (g_str_has_suffix(program->mains.items[i], qn_languages[language].extension))
+            return true;
+    return false;
+}
+
+static bool check_native(const json_t *json, const QnProgram *program, GError **error)
+{
+    for (const char *const *key = QN_WORDS("source", "files", "defines", "include_dirs", "options"); *key;
+         key++)
+        if (qn_member(json, *key))
+            return qn_invalid(error,
+                              "a native program is not compiled, so it has no \"%s\"; send its shared object "
+                              "as a multipart part",
+                              *key) ||
+                   qn_fail_at_key(error, *key);
+    return program->mains.count == 1 ||
+           qn_invalid(error, "a native program is one shared object; link these into one") ||
+           qn_fail_at(error, "/main");
+}
+
+static bool parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error)
 {
     const char *languages[QN_N_LANGUAGES + 1] = {0};
     for (int i = 0; i < QN_N_LANGUAGES; i++)
         languages[i] = qn_languages[i].name;
-    int language = -1;
+    int language = program->side == QN_SIDE_HOST && !qn_member(json, "main") ? QN_LANGUAGE_C : -1;
     if (!qn_expect_keys(json, "a program such as {\"main\": \"kernel.cl\"}",
                         QN_WORDS("language", "source", "files", "main", "defines", "include_dirs", "options"),
                         error) ||
@@ -204,8 +227,29 @@ bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, 
         return qn_invalid(error, "the extension of \"%s\" does not tell its language; give \"language\"",
                           program->mains.items[0]) ||
                qn_fail_at(error, "/language");
-    program->language = (QnLanguage)language;
-    return qn_parse_compiler_settings(parser, json, program, error);
+    program->language = language == QN_LANGUAGE_C && has_main_in(program, QN_LANGUAGE_ISPC)
+                            ? QN_LANGUAGE_ISPC
+                            : (QnLanguage)language;
+    if (program->side == QN_SIDE_HOST && program->language != QN_LANGUAGE_C)
+        return qn_invalid(error, "a host program is in C, and this one is in %s",
+                          qn_languages[program->language].name) ||
+               qn_fail_at(error, "/language");
+    return program->language == QN_LANGUAGE_NATIVE ? check_native(json, program, error)
+                                                   : qn_parse_compiler_settings(parser, json, program, error);
+}
+
+bool qn_parse_programs(QnParser *parser, const json_t *json, QnProgram *programs[QN_N_SIDES], GError **error)
+{
+    for (QnSide side = 0; side < QN_N_SIDES; side++) {
+        const json_t *member = qn_member(json, qn_program_keys[side]);
+        if (!member)
+            continue;
+        programs[side] = qn_arena_array(parser->arena, QnProgram, 1);
+        programs[side]->side = side;
+        if (!parse_program(parser, member, programs[side], error))
+            return qn_fail_at_key(error, qn_program_keys[side]);
+    }
+    return true;
 }
 
 /* In CUDA it is compiled, so it may hold only what a name with template arguments can. */
@@ -214,7 +258,7 @@ bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key
 {
     if (!qn_read_text(parser, object, key, name, error))
         return false;
-    if (parser->job->program->language != QN_LANGUAGE_CUDA)
+    if (!parser->job->program || parser->job->program->language != QN_LANGUAGE_CUDA)
         return true;
     int depth = 0;
     bool is_name = **name && strlen(*name) <= MAX_SOURCE_NAME_BYTES && !strstr(*name, "*/");
@@ -244,13 +288,23 @@ static QnTexts list_keys(GTree *tree, QnArena *arena)
     return texts;
 }
 
-void qn_list_source_names(QnParser *parser, QnProgram *program)
+static void list_source_names(QnParser *parser, QnProgram *program)
 {
-    if (program->language != QN_LANGUAGE_CUDA)
-        return;
     g_autoptr(GTree) kernels = g_tree_new((GCompareFunc)g_strcmp0);
     g_autoptr(GTree) symbols = g_tree_new((GCompareFunc)g_strcmp0);
     qn_job_visit_steps(parser->job, note_name, (GTree *[]){kernels, symbols});
     program->kernels = list_keys(kernels, parser->arena);
     program->symbols = list_keys(symbols, parser->arena);
+}
+
+void qn_seal_programs(QnParser *parser, QnProgram *programs[QN_N_SIDES])
+{
+    for (QnSide side = 0; side < QN_N_SIDES; side++) {
+        if (!programs[side])
+            continue;
+        if (programs[side]->language == QN_LANGUAGE_CUDA)
+            list_source_names(parser, programs[side]);
+        g_autoptr(GBytes) coded = qn_encode(qn_code_program, programs[side]);
+        programs[side]->digest = qn_digest((QnBytes){g_bytes_get_data(coded, NULL), g_bytes_get_size(coded)});
+    }
 }

@@ -38,8 +38,9 @@ static bool parse_symbol(QnParser *parser, const json_t *json, QnStep *step, GEr
 {
     QnSymbolStep *symbol = &step->symbol;
     const QnProgram *program = parser->job->program;
-    if (!program || program->language == QN_LANGUAGE_OPENCL)
-        return qn_invalid(error, "a symbol is a variable of the job's \"program\", in CUDA or C; an OpenCL "
+    if ((!program || program->language == QN_LANGUAGE_OPENCL) && !parser->job->host_program)
+        return qn_invalid(error, "a symbol is a variable of the job's \"program\", in CUDA or C, or of its "
+                                 "\"host_program\"; an OpenCL "
                                  "kernel takes its constants as arguments") ||
                qn_fail_at(error, "/symbol");
     symbol->is_read = qn_member(json, "to");
@@ -130,6 +131,7 @@ static const struct {
     [QN_STEP_KERNEL] = {QN_WORDS("kernel", "args", "global", "local", "offset", "grid", "block",
                                  "shared_bytes"),
                         qn_parse_kernel_step},
+    [QN_STEP_HOST] = {QN_WORDS("host", "args"), qn_parse_host_step},
     [QN_STEP_BLAS] = {QN_WORDS("blas", "args"), qn_parse_blas_step},
     [QN_STEP_FILL] = {QN_WORDS("fill", "value", "offset", "count"), parse_fill},
     [QN_STEP_COPY] = {QN_WORDS("copy", "to", "offset", "to_offset", "count"), parse_copy},

@@ -51,12 +51,13 @@ const char *qn_declare(QnParser *parser, const char *name, QnName meaning, GErro
 bool qn_declare_variable(QnParser *parser, const char *name, uint16_t *slot, GError **error);
 
 /* parse_program.c */
-bool qn_parse_program(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
+/* Given the whole job. Fills in those that it has. */
+bool qn_parse_programs(QnParser *parser, const json_t *json, QnProgram *programs[QN_N_SIDES], GError **error);
 /* Reads the name of a kernel or a symbol. */
 bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key, const char **name,
                          GError **error);
-/* Fills in the program's `kernels` and `symbols` from the job's steps. */
-void qn_list_source_names(QnParser *parser, QnProgram *program);
+/* Completes them once the steps are known: their `kernels`, `symbols` and `digest`. */
+void qn_seal_programs(QnParser *parser, QnProgram *programs[QN_N_SIDES]);
 /* parse_option.c */
 bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
 /* Normalises a path within the program. Returns the arena's copy of it, or NULL. */
@@ -97,5 +98,6 @@ bool qn_parse_split(QnParser *parser, const json_t *owner, GError **error);
 bool qn_check_split(const QnJob *job, GError **error);
 /* parse_kernel.c */
 bool qn_parse_kernel_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);
+bool qn_parse_host_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);
 /* parse_blas.c */
 bool qn_parse_blas_step(QnParser *parser, const json_t *json, QnStep *step, GError **error);

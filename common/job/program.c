@@ -8,6 +8,8 @@ const QnLanguageInfo qn_languages[QN_N_LANGUAGES] = {
     [QN_LANGUAGE_NATIVE] = {"native", ".so", false},
 };
 
+const char *const qn_program_keys[QN_N_SIDES] = {"program", "host_program"};
+
 static void code_texts(QnCodec *codec, QnTexts *texts)
 {
     qn_code_list(codec, texts->items, texts->count);
@@ -19,6 +21,7 @@ void qn_code_program(QnCodec *codec, void *value)
 {
     QnProgram *program = value;
     qn_code_below(codec, program->language, QN_N_LANGUAGES);
+    qn_code_below(codec, program->side, QN_N_SIDES);
     qn_code_list(codec, program->files, program->n_files);
     for (uint32_t i = 0; i < program->n_files; i++) {
         qn_code_text(codec, &program->files[i].path);

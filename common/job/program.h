@@ -3,6 +3,7 @@
 
 #include "error.h"
 #include "wire/codec.h"
+#include "wire/digest.h"
 
 typedef enum {
     QN_LANGUAGE_OPENCL,
@@ -19,6 +20,12 @@ typedef struct {
 } QnLanguageInfo;
 
 extern const QnLanguageInfo qn_languages[QN_N_LANGUAGES];
+
+/* Where a program runs: on the job's device, or in host steps on its node's CPU. */
+typedef enum { QN_SIDE_DEVICE, QN_SIDE_HOST, QN_N_SIDES } QnSide;
+
+/* The job's key for each. */
+extern const char *const qn_program_keys[QN_N_SIDES];
 
 typedef struct {
     const char *path;
@@ -39,6 +46,7 @@ typedef struct {
  * with "../", and may hold spaces or start with a dash. Options have been checked against a list. */
 typedef struct {
     QnLanguage language;
+    QnSide side; /* so that the same source on both sides is two modules, with globals of their own */
     uint32_t n_files, n_defines;
     QnFile *files;
     QnDefine *defines;
@@ -46,6 +54,7 @@ typedef struct {
     /* In CUDA, where naming a template makes it: those that the job's steps name, sorted, each once. They are
      * the user's text, of at most one line. */
     QnTexts kernels, symbols;
+    QnDigest digest; /* of the coded form of all the above; only the gateway has it */
 } QnProgram;
 
 /* How far above the job's own folder a path may start. */

@@ -6,6 +6,7 @@ typedef struct {
     uint16_t parents[QN_MAX_BUFFERS];
     /* By name. `const` is not trusted, so a kernel may write through any pointer that it is passed. */
     bool is_passed[QN_MAX_BUFFERS], is_written[QN_MAX_BUFFERS];
+    bool is_on_host[QN_MAX_BUFFERS];
 } Names;
 
 static uint16_t group_of(Names *names, uint16_t slot)
@@ -15,13 +16,13 @@ static uint16_t group_of(Names *names, uint16_t slot)
     return slot;
 }
 
-static void note_args(Names *names, const QnArg *args, uint32_t count)
+static void note_args(bool *marks, const QnArg *args, uint32_t count)
 {
     for (const QnArg *arg = args; arg < args + count; arg++) {
         if (arg->kind == QN_ARG_BUFFER)
-            names->is_passed[arg->buffer] = true;
+            marks[arg->buffer] = true;
         else if (arg->kind == QN_ARG_STRUCT)
-            note_args(names, arg->fields, arg->n_fields);
+            note_args(marks, arg->fields, arg->n_fields);
     }
 }
 
@@ -38,7 +39,11 @@ static void note_steps(Names *names, const QnSteps *steps)
         /* With no default, the compiler asks about each new kind of step. */
         switch (step->kind) {
         case QN_STEP_KERNEL:
-            note_args(names, step->kernel.args, step->kernel.n_args);
+            note_args(names->is_passed, step->kernel.args, step->kernel.n_args);
+            break;
+        case QN_STEP_HOST:
+            note_args(names->is_passed, step->kernel.args, step->kernel.n_args);
+            note_args(names->is_on_host, step->kernel.args, step->kernel.n_args);
             break;
         case QN_STEP_BLAS:
             note_blas(names, &step->blas);
@@ -77,6 +82,7 @@ bool qn_settle_read_only(QnJob *job, GError **error)
     for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
         names.is_passed[group_of(&names, slot)] |= names.is_passed[slot];
         names.is_written[group_of(&names, slot)] |= names.is_written[slot];
+        names.is_on_host[group_of(&names, slot)] |= names.is_on_host[slot];
     }
     for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
         QnBuffer *buffer = &job->buffers[slot];
@@ -88,6 +94,7 @@ bool qn_settle_read_only(QnJob *job, GError **error)
                        buffer->name) ||
                    qn_fail_at(error, "/buffers/%s/read_only", buffer->name);
         buffer->is_read_only |= !names.is_written[group] && !names.is_passed[group];
+        buffer->is_on_host = names.is_on_host[group];
     }
     return true;
 }

@@ -56,13 +56,12 @@ bool qn_frame_open(const QnFrame *frame, QnMessage *message)
            frame->body_bytes <= QN_MAX_BODY_BYTES;
 }
 
-QnDigest qn_digest(QnBytes bytes)
+const QnTargetInfo *qn_inventory_host(const QnInventory *inventory)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, bytes.data, (gssize)bytes.size);
-    QnDigest digest;
-    g_checksum_get_digest(checksum, digest.bytes, &(gsize){sizeof digest.bytes});
-    return digest;
+    for (uint32_t i = 0; i < inventory->n_targets; i++)
+        if (inventory->targets[i].backend == QN_BACKEND_HOST)
+            return &inventory->targets[i];
+    return NULL;
 }
 
 QnResult qn_result_of_error(const GError *error)
@@ -113,8 +112,7 @@ void qn_code_order(QnCodec *codec, void *value)
     qn_code_below(codec, order->dry_run, 2);
     qn_code_below(codec, order->is_suspect, 2);
     qn_code_plain(codec, order->timeout_ms);
-    qn_code_plain(codec, order->program_digest);
-    qn_code_bytes(codec, &order->program);
+    qn_code_plain(codec, order->programs);
     qn_code_bytes(codec, &order->job);
     qn_code_plain(codec, order->footprint);
     code_needs(codec, &order->needs);

@@ -5,7 +5,7 @@
 #include "job/footprint.h"
 
 /* Raised whenever a frame or a body changes, so that unlike builds refuse each other. */
-#define QN_WIRE_VERSION QN_VERSION "/1"
+#define QN_WIRE_VERSION QN_VERSION "/2"
 
 typedef enum {
     /* From a link, first: its ticket is the group's number, its rank the count of nodes, its body the
@@ -21,7 +21,7 @@ typedef enum {
     QN_MESSAGE_COMPILING, /* from the agent: the job waits for a compiler, not for the device */
     QN_MESSAGE_STARTED,   /* from the agent */
     QN_MESSAGE_LOG,       /* from the agent: bytes that the worker printed */
-    QN_MESSAGE_NEED,      /* from the agent: one of the order's QnNeed, which INPUT answers */
+    QN_MESSAGE_NEED,      /* from the agent: one of the order's QnNeed, which INPUT answers; or a program */
     /* The same, under no ticket. Each holds a QnBlockState. */
     QN_MESSAGE_BLOCK,  /* from the agent, whenever that changes */
     QN_MESSAGE_UNPIN,  /* to the agent: from the targets in `pinned` */
@@ -39,7 +39,7 @@ typedef enum {
     QN_MESSAGE_READY,    /* the worker has opened its device */
     QN_MESSAGE_DEVICES,  /* from a probe: QnInventory */
     QN_MESSAGE_COMPILE,  /* to a compiler: QnProgram. It answers with ARTIFACT, or DONE if it fails. */
-    QN_MESSAGE_ARTIFACT, /* QnArtifact; to a worker, that of the RUN which follows */
+    QN_MESSAGE_ARTIFACT, /* QnArtifact; to a worker, each that it lacks for the next RUN, in order */
     QN_N_MESSAGE_TYPES
 } QnMessageType;
 
@@ -94,12 +94,8 @@ typedef struct {
     QnTargetInfo *targets; /* in order of `device`, which counts from 0 without gaps */
 } QnInventory;
 
-typedef struct {
-    uint8_t bytes[32];
-} QnDigest;
-
-/* SHA-256. */
-QnDigest qn_digest(QnBytes bytes);
+/* Its CPU through the host backend, or NULL. */
+const QnTargetInfo *qn_inventory_host(const QnInventory *inventory);
 
 /* A node has no more targets than a mask has bits. */
 enum { QN_MAX_TARGETS = 64 };
@@ -123,6 +119,9 @@ typedef struct {
     uint64_t size_bytes;
 } QnNeed;
 
+/* A NEED for this slot, plus a QnSide, asks for that program. The gateway answers with COMPILE. */
+enum { QN_FIRST_PROGRAM_SLOT = QN_MAX_BUFFERS };
+
 typedef struct {
     uint32_t count;
     QnNeed *items;
@@ -133,9 +132,8 @@ typedef struct {
     bool dry_run;
     bool is_suspect; /* a node has been lost with it, so its start must be known before it runs */
     uint32_t timeout_ms;
-    QnDigest program_digest;
-    QnBytes program; /* coded; empty if there is none, and between agent and worker */
-    QnBytes job;     /* coded; empty if the order only pins its one need on the device */
+    QnDigest programs[QN_N_SIDES];
+    QnBytes job; /* coded; empty if the order only pins its one need on the device */
     QnFootprint footprint;
     QnNeeds needs;
     QnNeeds keeps; /* the results that stay as blocks */

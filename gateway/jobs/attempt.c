@@ -60,7 +60,7 @@ void qn_attempt_start(QnDispatch *dispatch, QnStay *stay)
                                    (part && part->losses + part->false_starts > 0),
                      .keeps.items = keeps};
     make_saves(attempt, &order.keeps);
-    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, record, attempt->job, order);
+    record->network_bytes += qn_order_send(dispatch->cluster, attempt->ticket, attempt->job, order);
 }
 
 void qn_attempt_abandon(QnAttempt *attempt)

@@ -38,6 +38,8 @@ static void on_message(const QnMessage *message, void *context)
 {
     DryRun *run = context;
     QnRecord *record = current(run);
+    if (message->type == QN_MESSAGE_NEED)
+        qn_order_supply(&(QnSupplier){.cluster = run->cluster}, record, record->job, message, NULL);
     if (message->type == QN_MESSAGE_LOG)
         qn_record_log(record,
                       (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
@@ -77,7 +79,7 @@ static void advance(DryRun *run)
     uint64_t ticket =
         qn_cluster_open_ticket(run->cluster, qn_node_device(preview.device)->node, on_message, run);
     qn_order_send(
-        run->cluster, ticket, record, qn_job_first_part(record->job, record->arena),
+        run->cluster, ticket, qn_job_first_part(record->job, record->arena),
         (QnOrder){.target = qn_device_target_number(preview.device, preview.target), .dry_run = true});
 }
 

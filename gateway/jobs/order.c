@@ -10,14 +10,14 @@ static QnBytes view(GBytes *bytes)
     return (QnBytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
 }
 
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnJob *job,
-                      QnOrder order)
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnJob *job, QnOrder order)
 {
     g_autofree QnNeed *needs = g_new(QnNeed, job->n_buffers);
     g_autoptr(GBytes) coded_job = qn_encode(qn_code_job, job);
-    g_autoptr(GBytes) program = job->program ? qn_encode(qn_code_program, job->program) : NULL;
     order.timeout_ms = (uint32_t)ceil(job->timeout_s * 1000);
-    order.program_digest = record->program_digest;
+    for (QnSide side = 0; side < QN_N_SIDES; side++)
+        if (qn_job_program(job, side))
+            order.programs[side] = qn_job_program(job, side)->digest;
     order.job = view(coded_job);
     order.footprint = qn_job_footprint(job);
     order.needs.items = needs;
@@ -29,11 +29,19 @@ int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *recor
         else if (buffer->is_used)
             sent_bytes += (int64_t)buffer->array.bytes.size_bytes;
     }
-    if (program)
-        order.program = view(program);
     qn_cluster_send_coded(cluster, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = ticket}, qn_code_order,
                           &order);
     return sent_bytes;
+}
+
+static bool supply_program(QnCluster *cluster, const QnJob *job, uint64_t ticket, uint64_t slot)
+{
+    uint64_t side = slot - QN_FIRST_PROGRAM_SLOT;
+    const QnProgram *program = side < QN_N_SIDES ? qn_job_program(job, (QnSide)side) : NULL;
+    if (program)
+        qn_cluster_send_coded(cluster, (QnMessage){.type = QN_MESSAGE_COMPILE, .ticket = ticket},
+                              qn_code_program, program);
+    return program;
 }
 
 bool qn_order_supply(const QnSupplier *supplier, QnRecord *record, const QnJob *job, const QnMessage *message,
@@ -41,7 +49,10 @@ bool qn_order_supply(const QnSupplier *supplier, QnRecord *record, const QnJob *
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnNeed need = {0};
-    if (!qn_decode(qn_code_need, message->body, arena, &need) || need.slot >= job->n_buffers)
+    bool is_read = qn_decode(qn_code_need, message->body, arena, &need);
+    if (is_read && supply_program(supplier->cluster, job, message->ticket, need.slot))
+        return true;
+    if (!is_read || need.slot >= job->n_buffers)
         return qn_fail(error, QN_INTERNAL, "the node asked for an array that the job does not have");
     const QnBuffer *buffer = &job->buffers[need.slot];
     record->network_bytes += (int64_t)qn_array_size_bytes(&buffer->array);

@@ -1,4 +1,5 @@
-/* Sends a job to the device that was chosen for it, and then the arrays that its node asks for. */
+/* Sends a job to the device that was chosen for it, and then the programs and arrays that its node asks for.
+ */
 #pragma once
 
 #include "background.h"
@@ -6,8 +7,7 @@
 
 /* `job` is the record's, or a part of it. `order` has its target, its flags and its keeps. Returns the bytes
  * of arrays that it sent. */
-int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnRecord *record, const QnJob *job,
-                      QnOrder order);
+int64_t qn_order_send(QnCluster *cluster, uint64_t ticket, const QnJob *job, QnOrder order);
 
 typedef struct {
     QnCluster *cluster;

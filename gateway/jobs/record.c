@@ -38,11 +38,7 @@ QnRecord *qn_record_new(void)
 void qn_record_set_job(QnRecord *record, const QnJob *job)
 {
     record->job = job;
-    if (job->program) {
-        g_autoptr(GBytes) coded = qn_encode(qn_code_program, job->program);
-        record->program_digest = qn_digest((QnBytes){g_bytes_get_data(coded, NULL), g_bytes_get_size(coded)});
-    }
-    qn_want_describe(&record->want, job, &record->program_digest, record->arena);
+    qn_want_describe(&record->want, job, record->arena);
     record->n_snapshots = qn_arena_array(record->arena, int64_t, job->n_buffers);
 }
 

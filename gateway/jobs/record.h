@@ -40,7 +40,6 @@ typedef struct {
     QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
     QnArena *arena;
     const QnJob *job;
-    QnDigest program_digest;
     QnRecipe recipe;
 
     QnState state;     /* queued or running: an end is not shown until it is stored */

@@ -56,7 +56,7 @@ static bool check_part_is_declared(const QnSubmission *submission, const QnUploa
     if (qn_upload_is_program_file(part))
         return qn_fail(error, QN_INVALID_JOB,
                        "the part \"%s\" is a program file, as its name holds a dot, and the job has no "
-                       "\"program\" of its own",
+                       "\"program\" or \"host_program\" of its own",
                        part->name);
     json_t *buffers = json_object_get(job, "buffers"), *value;
     g_autofree const char **known = g_new0(const char *, json_object_size(buffers) + 1);

@@ -63,9 +63,9 @@ static bool is_same_sort(const QnDemand *a, const QnDemand *b)
 {
     const QnSelector *s = &a->selector, *t = &b->selector;
     return a->language == b->language && a->blas_dtypes == b->blas_dtypes &&
-           a->total_bytes == b->total_bytes && s->kind == t->kind && s->backend == t->backend &&
-           s->emulated == t->emulated && !g_strcmp0(s->node, t->node) && !g_strcmp0(s->id, t->id) &&
-           !g_strcmp0(s->name, t->name);
+           a->has_host_program == b->has_host_program && a->total_bytes == b->total_bytes &&
+           s->kind == t->kind && s->backend == t->backend && s->emulated == t->emulated &&
+           !g_strcmp0(s->node, t->node) && !g_strcmp0(s->id, t->id) && !g_strcmp0(s->name, t->name);
 }
 
 static QnLane *lane_for(QnBacklog *backlog, const QnDemand *demand)

@@ -6,7 +6,8 @@ QnDemand qn_demand_of(const QnJob *job)
 {
     QnDemand demand = {.selector = job->selector,
                        .language = job->program ? (int)job->program->language : -1,
-                       .blas_dtypes = job->blas_dtypes};
+                       .blas_dtypes = job->blas_dtypes,
+                       .has_host_program = job->host_program};
     QnFootprint footprint = qn_job_footprint(job);
     demand.total_bytes = footprint.own_bytes + footprint.block_bytes;
     demand.largest_bytes = footprint.largest_bytes;
@@ -19,6 +20,12 @@ static bool has_name(const QnDeviceInventory *device, const char *part)
         if (strcasestr(device->targets[i].info.name, part))
             return true;
     return false;
+}
+
+static bool runs_host_programs(const QnDeviceInventory *device)
+{
+    const QnTargetInfo *host = qn_inventory_host(device->home);
+    return host && host->info.languages & 1U << QN_LANGUAGE_C;
 }
 
 static bool suits(const QnDemand *demand, const QnTargetInfo *target)
@@ -40,7 +47,8 @@ const QnTargetInfo *qn_demand_match(const QnDemand *demand, const QnDeviceInvent
     const QnSelector *selector = &demand->selector;
     if ((selector->node && !g_str_equal(selector->node, device->node)) ||
         (selector->id && !g_str_equal(selector->id, device->id)) ||
-        (selector->name && !has_name(device, selector->name)))
+        (selector->name && !has_name(device, selector->name)) ||
+        (demand->has_host_program && !runs_host_programs(device)))
         return NULL;
     for (const QnTargetInfo *target = device->targets; target < device->targets + device->n_targets; target++)
         if (suits(demand, target))
@@ -98,5 +106,7 @@ char *qn_demand_describe(const QnDemand *demand)
             joint = " and";
         }
     }
+    if (demand->has_host_program)
+        g_string_append(text, ", on a node that runs c for host steps");
     return g_string_free(text, FALSE);
 }

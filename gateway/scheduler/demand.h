@@ -29,7 +29,8 @@ typedef struct {
     int language; /* negative without a program */
     uint64_t total_bytes, largest_bytes;
     uint32_t blas_dtypes; /* a bit for each */
-    bool may_emulate;     /* CUDA, as qn_census_allows_emulation has it */
+    bool has_host_program;
+    bool may_emulate; /* CUDA, as qn_census_allows_emulation has it */
 } QnDemand;
 
 /* It borrows from the job. */

@@ -30,13 +30,21 @@ static uint64_t hash_steps(uint64_t hash, const QnSteps *steps)
 {
     for (const QnStep *step = steps->items; step < steps->items + steps->count; step++) {
         hash = qn_mix(hash, step->kind + 1);
-        if (step->kind == QN_STEP_KERNEL)
+        if (step->kind == QN_STEP_KERNEL || step->kind == QN_STEP_HOST)
             hash = hash_kernel(hash, &step->kernel);
         else if (step->kind == QN_STEP_BLAS)
             hash = qn_mix(qn_mix(hash, step->blas.routine), step->blas.dtype);
         else if (step->kind == QN_STEP_FOR)
             hash = hash_steps(hash_constant(hash, &step->loop.to), &step->loop.steps);
     }
+    return hash;
+}
+
+static uint64_t hash_program(const QnProgram *program)
+{
+    uint64_t hash = 0;
+    if (program)
+        memcpy(&hash, &program->digest, sizeof hash);
     return hash;
 }
 
@@ -69,11 +77,11 @@ static void list_arrays(QnWant *want, const QnJob *job, QnArena *arena)
 
 /* Jobs are alike if they run the same kernels with sizes and integers that are within a factor of two. With
  * exact numbers, a sweep over a seed would teach nothing. */
-void qn_want_describe(QnWant *want, const QnJob *job, const QnDigest *program, QnArena *arena)
+void qn_want_describe(QnWant *want, const QnJob *job, QnArena *arena)
 {
     want->priority = job->priority;
     want->demand = qn_demand_of(job);
-    memcpy(&want->program, program, sizeof want->program);
+    want->program = hash_program(job->program) ^ hash_program(job->host_program);
     want->units = MAX(job->split ? job->split->rows : want->demand.total_bytes, 1);
     want->work = qn_mix(hash_steps(want->program, &job->steps), g_bit_storage(want->demand.total_bytes));
     for (uint32_t i = 0; i < job->n_variables; i++)

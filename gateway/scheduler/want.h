@@ -23,9 +23,9 @@ typedef struct {
     GList link;
 } QnWant;
 
-/* Describes a job whose program has that digest. It borrows from both job and arena. A split job's demand is
+/* It borrows from both job and arena. A split job's demand is
  * that of its least part. */
-void qn_want_describe(QnWant *want, const QnJob *job, const QnDigest *program, QnArena *arena);
+void qn_want_describe(QnWant *want, const QnJob *job, QnArena *arena);
 /* Fills in all but `part` and `slice` for a part of that many rows. */
 void qn_want_describe_part(QnWant *want, const QnWant *whole, const QnJob *part, uint64_t rows,
                            QnArena *arena);

@@ -13,7 +13,9 @@ typedef struct {
     QnCompiler *compiler;
     char *key;
     const QnTargetInfo *target;
-    GBytes *program, *artifact;
+    QnDigest digest;
+    GBytes *program; /* NULL until it has been supplied */
+    GBytes *artifact;
     GArray *requests;
     QnChild *child; /* NULL while it waits its turn */
     guint timer;
@@ -36,7 +38,7 @@ static void build_free(void *data)
     g_clear_handle_id(&build->timer, g_source_remove);
     g_clear_pointer(&build->artifact, g_bytes_unref);
     g_clear_error(&build->error);
-    g_bytes_unref(build->program);
+    g_clear_pointer(&build->program, g_bytes_unref);
     g_array_unref(build->requests);
     g_string_free(build->output, TRUE);
     g_free(build->key);
@@ -120,7 +122,7 @@ static void start_builds(QnCompiler *compiler)
     guint n_at_once = MAX(2, CPU_COUNT(&compiler->home->share->cores));
     for (guint i = 0; i < MIN(compiler->builds->len, n_at_once); i++) {
         Build *build = compiler->builds->pdata[i];
-        if (build->timer)
+        if (build->timer || !build->program)
             continue;
         build->child = qn_child_start(compiler->home, "compile", build->target->backend, build->target->index,
                                       &handlers, build, &build->error);
@@ -131,16 +133,16 @@ static void start_builds(QnCompiler *compiler)
     }
 }
 
-GBytes *qn_compiler_look_up(QnCompiler *compiler, const QnOrder *order, const QnTargetInfo *target)
+GBytes *qn_compiler_look_up(QnCompiler *compiler, const QnDigest *program, const QnTargetInfo *target)
 {
-    g_autofree char *key = qn_cache_key(&order->program_digest, target);
+    g_autofree char *key = qn_cache_key(program, target);
     return qn_cache_get(compiler->cache_folder, key);
 }
 
-void qn_compiler_request(QnCompiler *compiler, const QnOrder *order, const QnTargetInfo *target,
+bool qn_compiler_request(QnCompiler *compiler, const QnDigest *program, const QnTargetInfo *target,
                          QnCompiled callback, void *context)
 {
-    g_autofree char *key = qn_cache_key(&order->program_digest, target);
+    g_autofree char *key = qn_cache_key(program, target);
     Build *build = NULL;
     for (guint i = 0; i < compiler->builds->len; i++)
         if (g_str_equal(((Build *)compiler->builds->pdata[i])->key, key))
@@ -150,12 +152,23 @@ void qn_compiler_request(QnCompiler *compiler, const QnOrder *order, const QnTar
         *build = (Build){.compiler = compiler,
                          .key = g_steal_pointer(&key),
                          .target = target,
-                         .program = g_bytes_new(order->program.data, order->program.size),
+                         .digest = *program,
                          .requests = g_array_new(FALSE, FALSE, sizeof(Request)),
                          .output = g_string_new("")};
         g_ptr_array_add(compiler->builds, build);
     }
     g_array_append_vals(build->requests, &(Request){callback, context}, 1);
+    return build->program;
+}
+
+void qn_compiler_supply(QnCompiler *compiler, GBytes *program)
+{
+    QnDigest digest = qn_digest((QnBytes){g_bytes_get_data(program, NULL), g_bytes_get_size(program)});
+    for (guint i = 0; i < compiler->builds->len; i++) {
+        Build *build = compiler->builds->pdata[i];
+        if (!build->program && qn_digest_equal(&build->digest, &digest))
+            build->program = g_bytes_ref(program);
+    }
     start_builds(compiler);
 }
 

@@ -1,6 +1,6 @@
 #include "runner.h"
 
-#include "seat.h"
+#include "programs.h"
 
 enum { BRIEF_MS = 1 }; /* no timeout is shorter */
 
@@ -35,8 +35,7 @@ static void end_task(QnRunner *runner, QnTask *task, QnResult result)
     } else {
         g_queue_remove(&runner->waiting, task);
     }
-    if (task->is_compiling)
-        qn_compiler_withdraw(workshop->compiler, task);
+    qn_programs_withdraw(task, workshop->compiler);
     qn_supply_release(workshop->supply, task);
     qn_task_report(task, result);
     qn_task_free(task);
@@ -138,42 +137,18 @@ static void on_worker_exit(QnSeat *seat, const QnSeat *last, uint32_t step, cons
     qn_runner_advance(runner);
 }
 
-static void on_compiled(GBytes *artifact, const GError *error, void *context)
+static void on_program_news(QnTask *task, const GError *error)
 {
-    QnTask *task = context;
     QnRunner *runner = task->runner;
-    task->is_compiling = false;
-    task->compile_ns += 1000 * (g_get_monotonic_time() - task->compile_started_us);
-    if (artifact) {
-        task->artifact = g_bytes_ref(artifact);
-    } else {
-        QnResult result = qn_result_of_error(error);
-        result.pointer = "/program";
-        end_task(runner, task, result);
-    }
+    if (error)
+        end_task(runner, task, qn_result_of_error(error));
     qn_runner_advance(runner);
 }
 
-static GBytes *digest_of(const QnTask *task)
+static bool obtain_programs(const QnSeat *seat, QnTask *task)
 {
-    return g_bytes_new(&task->order.program_digest, sizeof(QnDigest));
-}
-
-/* Whether the task's program is at hand. If not, it is now being compiled. */
-static bool obtain_program(const QnSeat *seat, QnTask *task)
-{
-    if (task->is_compiling || task->artifact || task->order.program.size == 0)
-        return !task->is_compiling;
-    g_autoptr(GBytes) digest = digest_of(task);
-    QnCompiler *compiler = task->runner->workshop->compiler;
-    if ((seat->programs && g_hash_table_contains(seat->programs, digest)) ||
-        (task->artifact = qn_compiler_look_up(compiler, &task->order, seat->target)))
-        return true;
-    task->is_compiling = task->was_compiled = true;
-    task->compile_started_us = g_get_monotonic_time();
-    qn_task_send(task, &(QnMessage){.type = QN_MESSAGE_COMPILING, .ticket = task->ticket});
-    qn_compiler_request(compiler, &task->order, seat->target, on_compiled, task);
-    return false;
+    const QnWorkshop *workshop = task->runner->workshop;
+    return qn_programs_obtain(task, workshop->compiler, workshop->inventory, seat, on_program_news);
 }
 
 static gboolean on_timeout(void *context)
@@ -203,13 +178,10 @@ static void start_task(QnRunner *runner, QnSeat *seat, QnTask *task)
     runner->running = task;
     task->was_started = true;
     qn_child_reset_step(seat->child);
-    if (task->artifact && g_hash_table_add(seat->programs, digest_of(task)))
-        qn_channel_send(channel, &(QnMessage){.type = QN_MESSAGE_ARTIFACT, .body = task->artifact});
+    qn_programs_hand_over(task, seat);
     qn_supply_hand_over(runner->workshop->supply, task, channel);
-    QnOrder order = task->order;
-    order.program.size = 0;
     qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = task->ticket}, qn_code_order,
-                          &order);
+                          &task->order);
     task->untold_start_us = g_get_monotonic_time();
     if (task->order.is_suspect)
         qn_task_tell_start(task);
@@ -242,7 +214,7 @@ void qn_runner_advance(QnRunner *runner)
         QnSeat *seat = seat_of(runner, task);
         g_autoptr(GError) error = NULL;
         bool has_arrays = qn_supply_gather(runner->workshop->supply, task, &error);
-        if (!error && obtain_program(seat, task) && has_arrays && !is_claimed &&
+        if (!error && obtain_programs(seat, task) && has_arrays && !is_claimed &&
             (is_claimed = task->order.dry_run ||
                           qn_ledger_clear_device(runner->workshop->ledger, &task->order, &error)) &&
             seat->state == QN_SEAT_READY && !is_being_vacated(runner, seat))

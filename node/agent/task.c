@@ -12,7 +12,8 @@ QnTask *qn_task_new(QnTransport *transport, uint64_t ticket)
 
 void qn_task_free(QnTask *task)
 {
-    g_clear_pointer(&task->artifact, g_bytes_unref);
+    for (QnSide side = 0; side < QN_N_SIDES; side++)
+        g_clear_pointer(&task->programs[side].artifact, g_bytes_unref);
     g_clear_error(&task->input_fault);
     qn_arena_free(task->arena);
 }

@@ -3,7 +3,15 @@
 
 #include "wire/transport.h"
 
+typedef struct QnTask QnTask;
+
 typedef struct {
+    QnTask *task;
+    GBytes *artifact;                                   /* if its worker may not have the program yet */
+    void (*on_news)(QnTask *task, const GError *error); /* set while it is being compiled */
+} QnTaskProgram;
+
+struct QnTask {
     QnTransport *transport;
     uint64_t ticket;
     QnArena *arena;
@@ -16,15 +24,18 @@ typedef struct {
     uint32_t faulty_slot; /* as in QnResult */
     int64_t fetch_ns, fetched_bytes;
 
+    /* Kept by programs.c. */
+    QnTaskProgram programs[QN_N_SIDES];
+    bool was_compiled;
+    int64_t compile_started_us, compile_ns;
+
     /* Kept by its runner. */
     struct QnRunner *runner;
-    GBytes *artifact; /* if its worker may not have the program yet */
-    bool is_compiling, was_compiled, was_started;
-    bool has_reported; /* more than its log */
-    int64_t compile_started_us, compile_ns;
+    bool was_started;
+    bool has_reported;       /* more than its log */
     int64_t untold_start_us; /* when it started, until the gateway has been told; else 0 */
     size_t log_bytes;
-} QnTask;
+};
 
 QnTask *qn_task_new(QnTransport *transport, uint64_t ticket);
 void qn_task_free(QnTask *task);

@@ -117,6 +117,8 @@ void qn_work_handle(QnWork *work, const QnMessage *message)
     } else if (message->type == QN_MESSAGE_INPUT) {
         qn_supply_take(work->workshop.supply, task, message);
         advance(work);
+    } else if (message->type == QN_MESSAGE_COMPILE) {
+        qn_compiler_supply(work->workshop.compiler, message->body);
     } else if (message->type == QN_MESSAGE_FORGET || message->type == QN_MESSAGE_UNPIN) {
         take_block_news(work, message);
     } else if (task) {

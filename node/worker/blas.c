@@ -147,7 +147,8 @@ bool qn_blas_run(QnRun *run, const QnStep *step, GError **error)
         qn_buffers_note_overwrite(run->buffers, result);
     for (uint32_t i = n_zeros; i < call.n_operands; i++) {
         QnMemory *memory;
-        if (!qn_buffers_on_device(run->buffers, step->blas.buffers[i], &memory, error))
+        bool is_written = qn_routines[step->blas.routine].operands[i].is_written;
+        if (!qn_buffers_on(run->buffers, QN_SIDE_DEVICE, step->blas.buffers[i], is_written, &memory, error))
             return false;
         call.operands[i].memory = worker->backend->memory_handle(memory);
     }

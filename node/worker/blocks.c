@@ -66,6 +66,14 @@ QnMemory *qn_blocks_load(QnRun *run, int64_t id, const QnExtent *bytes, GError *
     return block.memory;
 }
 
+void *qn_blocks_view(QnRun *run, int64_t id, const QnExtent *bytes, GError **error)
+{
+    const QnWorker *worker = run->worker;
+    if (!worker->backend->device_shares_memory(worker->device))
+        return qn_pages_map(worker->pages, bytes->blob, bytes->size_bytes, QN_MAP_READ_ONLY, error);
+    return qn_blocks_load(run, id, bytes, error) ? find(worker, id)->view.memory : NULL;
+}
+
 void qn_blocks_adopt(QnRun *run, int64_t id, QnMemory *memory)
 {
     add(run, (Block){.id = id, .memory = memory});

@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-/* Until it has device memory, a buffer is as its job declared it. From then on the device's copy is the
- * valid one, and `host` is too only where the device shares it. */
+/* Until a step writes it, a buffer is as its job declared it, and each side makes its own copy from that.
+ * After a write, the other side's copy is stale. A device that shares the node's memory has the host's copy.
+ */
 typedef struct {
     const QnBuffer *declared;
     uint64_t size_bytes;
@@ -16,6 +17,9 @@ typedef struct {
     void *host;
     QnBlob *blob; /* shared memory of the job's own, which `host` maps if it is set */
     QnMemory *memory;
+    QnMemory *host_view; /* for host code */
+    bool is_stale[QN_N_SIDES];
+    bool was_written_on_host;
 } Contents;
 
 struct QnBuffers {
@@ -70,6 +74,8 @@ void qn_buffers_release(QnBuffers *buffers)
          contents++) {
         if (contents->memory && !is_block_itself(contents))
             worker->backend->memory_free(contents->memory);
+        if (contents->host_view)
+            worker->processors[QN_SIDE_HOST].backend->memory_free(contents->host_view);
         g_clear_pointer(&contents->blob, qn_blob_unref);
     }
     qn_pages_release(worker->pages);
@@ -123,6 +129,12 @@ static bool make_on_host(QnBuffers *buffers, Contents *contents, GError **error)
            (!has_bytes(declared) || qn_extent_read(&array->bytes, 0, contents->host, size_bytes, error));
 }
 
+static bool copy_in(QnWorker *worker, const Contents *contents, GError **error)
+{
+    return qn_bus_copy_in(worker, contents->memory,
+                          &(QnExtent){.data = contents->host, .size_bytes = contents->size_bytes}, error);
+}
+
 static bool make_on_device(QnBuffers *buffers, Contents *contents, QnMemory *block, GError **error)
 {
     QnWorker *worker = buffers->run->worker;
@@ -131,7 +143,7 @@ static bool make_on_device(QnBuffers *buffers, Contents *contents, QnMemory *blo
     uint64_t size_bytes = contents->size_bytes;
     if (!(contents->memory = backend->memory_new(worker->device, size_bytes, error)))
         return false;
-    if (contents->needs_no_fill)
+    if (contents->needs_no_fill || contents->is_stale[QN_SIDE_DEVICE])
         return true;
     QnPlace start = {contents->memory, 0};
     QnBytes pattern = {declared->fill, qn_dtypes[declared->array.dtype].size_bytes};
@@ -141,11 +153,8 @@ static bool make_on_device(QnBuffers *buffers, Contents *contents, QnMemory *blo
                     : backend->queue_fill(worker->queue, start, size_bytes, pattern, NULL, error)) &&
                backend->queue_finish(worker->queue, error);
     buffers->run->result.costs.to_device_bytes += (int64_t)size_bytes;
-    if (has_bytes(declared))
-        return qn_bus_copy_in(worker, contents->memory, &declared->array.bytes, error);
-    return make_on_host(buffers, contents, error) &&
-           qn_bus_copy_in(worker, contents->memory,
-                          &(QnExtent){.data = contents->host, .size_bytes = size_bytes}, error);
+    return has_bytes(declared) ? qn_bus_copy_in(worker, contents->memory, &declared->array.bytes, error)
+                               : make_on_host(buffers, contents, error) && copy_in(worker, contents, error);
 }
 
 static bool stage_in(QnBuffers *buffers, Contents *contents, GError **error)
@@ -153,7 +162,7 @@ static bool stage_in(QnBuffers *buffers, Contents *contents, GError **error)
     const QnWorker *worker = buffers->run->worker;
     const QnBuffer *declared = contents->declared;
     QnMemory *block = NULL;
-    if (declared->source == QN_SOURCE_BLOCK &&
+    if (declared->source == QN_SOURCE_BLOCK && !contents->is_stale[QN_SIDE_DEVICE] &&
         !(block = qn_blocks_load(buffers->run, declared->block, &declared->array.bytes, error)))
         return false;
     if (is_block_itself(contents))
@@ -165,23 +174,91 @@ static bool stage_in(QnBuffers *buffers, Contents *contents, GError **error)
                 worker->backend->memory_view(worker->device, contents->host, contents->size_bytes, error));
 }
 
-bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, GError **error)
+static bool bring_to_device(QnBuffers *buffers, Contents *contents, GError **error)
+{
+    QnRun *run = buffers->run;
+    if (contents->memory && !contents->is_stale[QN_SIDE_DEVICE])
+        return true;
+    /* Earlier steps end first, so that their time is not taken for staging. */
+    bool is_at_hand = is_block_itself(contents) && qn_blocks_has(run->worker, contents->declared->block);
+    if (!buffers->shares_memory && !is_at_hand && !qn_stopwatch_settle(run->stopwatch, error))
+        return false;
+    int64_t started_ns = qn_now_ns();
+    bool ok = contents->memory || stage_in(buffers, contents, error);
+    if (ok && contents->is_stale[QN_SIDE_DEVICE]) {
+        ok = copy_in(run->worker, contents, error);
+        run->result.costs.to_device_bytes += (int64_t)contents->size_bytes;
+        contents->is_stale[QN_SIDE_DEVICE] = false;
+    }
+    run->result.costs.stage_in_ns += qn_now_ns() - started_ns;
+    return ok;
+}
+
+/* The device is idle. */
+static bool copy_out(QnRun *run, const Contents *contents, uint64_t offset_bytes, void *to,
+                     uint64_t size_bytes, GError **error)
+{
+    const QnWorker *worker = run->worker;
+    run->result.costs.from_device_bytes += (int64_t)size_bytes;
+    QnPlace from = {contents->memory, offset_bytes};
+    return worker->backend->queue_copy_out(worker->queue, to, from, size_bytes, error) &&
+           worker->backend->queue_finish(worker->queue, error);
+}
+
+/* Where host code finds the buffer. An upload stays as it came, since a job that finds the device full begins
+ * again. */
+static void *make_for_host_code(QnBuffers *buffers, Contents *contents, GError **error)
+{
+    QnRun *run = buffers->run;
+    const QnBuffer *declared = contents->declared;
+    if (is_block_itself(contents))
+        return qn_blocks_view(run, declared->block, &declared->array.bytes, error);
+    if (contents->host)
+        return contents->host;
+    g_autoptr(QnBlob) upload = buffers->shares_memory ? NULL : g_steal_pointer(&contents->blob);
+    if (contents->is_stale[QN_SIDE_HOST] && !contents->is_result)
+        return contents->host = qn_pages_zeros(run->worker->pages, contents->size_bytes, error);
+    if (upload)
+        return contents->host =
+                   qn_pages_map(run->worker->pages, upload, contents->size_bytes, QN_MAP_COPY, error);
+    return make_on_host(buffers, contents, error) ? contents->host : NULL;
+}
+
+static bool bring_to_host(QnBuffers *buffers, Contents *contents, GError **error)
+{
+    QnRun *run = buffers->run;
+    const QnProcessor *host = run->programs[QN_SIDE_HOST].processor;
+    if (!qn_stopwatch_settle(run->stopwatch, error))
+        return false;
+    if (contents->host_view && !contents->is_stale[QN_SIDE_HOST])
+        return true;
+    int64_t started_ns = qn_now_ns();
+    void *made = contents->host_view ? NULL : make_for_host_code(buffers, contents, error);
+    if (made)
+        contents->host_view = host->backend->memory_view(host->device, made, contents->size_bytes, error);
+    bool ok =
+        contents->host_view && (!contents->is_stale[QN_SIDE_HOST] ||
+                                copy_out(run, contents, 0, contents->host, contents->size_bytes, error));
+    contents->is_stale[QN_SIDE_HOST] = false;
+    run->result.costs.stage_out_ns += qn_now_ns() - started_ns;
+    return ok;
+}
+
+bool qn_buffers_on(QnBuffers *buffers, QnSide side, uint16_t slot, bool is_written, QnMemory **memory,
+                   GError **error)
 {
     Contents *contents = &buffers->slots[slot];
-    if (!contents->memory && contents->size_bytes > 0) {
-        /* Earlier steps end first, so that their time is not taken for staging. */
-        bool is_at_hand =
-            is_block_itself(contents) && qn_blocks_has(buffers->run->worker, contents->declared->block);
-        if (!buffers->shares_memory && !is_at_hand && !qn_stopwatch_settle(buffers->run->stopwatch, error))
-            return false;
-        int64_t started_ns = qn_now_ns();
-        if (!stage_in(buffers, contents, error)) {
+    bool is_host = side == QN_SIDE_HOST;
+    if (contents->size_bytes > 0 && !(is_host ? bring_to_host : bring_to_device)(buffers, contents, error)) {
+        if (qn_error_code(*error) != QN_KERNEL_FAULT)
             g_prefix_error(error, "the buffer \"%s\": ", contents->declared->name);
-            return false;
-        }
-        buffers->run->result.costs.stage_in_ns += qn_now_ns() - started_ns;
+        return false;
     }
-    *memory = contents->memory;
+    if (is_written && !is_block_itself(contents)) {
+        contents->is_stale[is_host ? QN_SIDE_DEVICE : QN_SIDE_HOST] = !buffers->shares_memory;
+        contents->was_written_on_host |= is_host;
+    }
+    *memory = is_host ? contents->host_view : contents->memory;
     return true;
 }
 
@@ -202,19 +279,24 @@ void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second)
 /* Whether it still is the bytes that it came as. */
 static bool is_pristine(const Contents *contents)
 {
-    return is_block_itself(contents) || (!contents->memory && has_bytes(contents->declared));
+    return is_block_itself(contents) ||
+           (!contents->memory && !contents->was_written_on_host && has_bytes(contents->declared));
+}
+
+static bool has_own_memory(const QnBuffers *buffers, const Contents *contents)
+{
+    return !buffers->shares_memory && contents->memory && !is_block_itself(contents);
 }
 
 static bool is_only_on_device(const QnBuffers *buffers, const Contents *contents)
 {
-    return !buffers->shares_memory && contents->memory && !is_block_itself(contents);
+    return has_own_memory(buffers, contents) && (!contents->host_view || contents->is_stale[QN_SIDE_HOST]);
 }
 
 /* The device is idle. */
 static bool stage_out(QnBuffers *buffers, Contents *contents, uint64_t offset_bytes, void *to,
                       uint64_t size_bytes, GError **error)
 {
-    const QnWorker *worker = buffers->run->worker;
     if (size_bytes == 0)
         return true;
     if (is_pristine(contents))
@@ -225,10 +307,7 @@ static bool stage_out(QnBuffers *buffers, Contents *contents, uint64_t offset_by
         memcpy(to, (const char *)contents->host + offset_bytes, size_bytes);
         return true;
     }
-    buffers->run->result.costs.from_device_bytes += (int64_t)size_bytes;
-    QnPlace from = {contents->memory, offset_bytes};
-    return worker->backend->queue_copy_out(worker->queue, to, from, size_bytes, error) &&
-           worker->backend->queue_finish(worker->queue, error);
+    return copy_out(buffers->run, contents, offset_bytes, to, size_bytes, error);
 }
 
 bool qn_buffers_read(QnBuffers *buffers, uint16_t slot, uint64_t offset_bytes, void *to, uint64_t size_bytes,
@@ -284,18 +363,24 @@ bool qn_buffers_fetch(QnBuffers *buffers, uint16_t slot, bool is_final, QnArena 
 void qn_buffers_keep(QnBuffers *buffers, uint16_t slot, int64_t block, const QnExtent *bytes)
 {
     Contents *contents = &buffers->slots[slot];
-    if (is_only_on_device(buffers, contents))
+    if (is_only_on_device(buffers, contents)) {
         qn_blocks_adopt(buffers->run, block, g_steal_pointer(&contents->memory));
-    else if (bytes->size_bytes > 0 && !is_block_itself(contents))
+        return;
+    }
+    /* Even if it is not stale: only trust in `const` says that it holds the bytes that were stored. */
+    if (has_own_memory(buffers, contents))
+        buffers->run->worker->backend->memory_free(g_steal_pointer(&contents->memory));
+    if (bytes->size_bytes > 0 && !is_block_itself(contents))
         qn_blocks_load(buffers->run, block, bytes, NULL);
 }
 
 static const char *find_breach(const QnBuffers *buffers, const Contents *contents)
 {
     const QnBackend *backend = buffers->run->worker->backend;
-    if (is_only_on_device(buffers, contents))
-        return backend->memory_breach ? backend->memory_breach(contents->memory) : NULL;
-    return contents->host ? qn_fence_breach(contents->host, contents->size_bytes) : NULL;
+    const char *where = contents->host ? qn_fence_breach(contents->host, contents->size_bytes) : NULL;
+    if (!where && has_own_memory(buffers, contents) && backend->memory_breach)
+        return backend->memory_breach(contents->memory);
+    return where;
 }
 
 bool qn_buffers_check_bounds(const QnBuffers *buffers, GError **error)

@@ -11,8 +11,10 @@ QnBuffers *qn_buffers_new(QnRun *run);
 /* Gives back all memory. The device is idle. */
 void qn_buffers_release(QnBuffers *buffers);
 
-/* The buffer's device memory, which is NULL if it is empty. */
-bool qn_buffers_on_device(QnBuffers *buffers, uint16_t slot, QnMemory **memory, GError **error);
+/* The buffer as it is after the steps so far, as memory of that side's processor; NULL if it is empty.
+ * `is_written` leaves the other side's copy stale. For the host, the device is idle afterwards. */
+bool qn_buffers_on(QnBuffers *buffers, QnSide side, uint16_t slot, bool is_written, QnMemory **memory,
+                   GError **error);
 /* Says that the step at hand writes all of the buffer and reads none, so that a fill may be left out. */
 void qn_buffers_note_overwrite(QnBuffers *buffers, uint16_t slot);
 void qn_buffers_swap(QnBuffers *buffers, uint16_t first, uint16_t second);

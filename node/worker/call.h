@@ -1,4 +1,4 @@
-/* A kernel step bound to its kernel: checked once, then launched any number of times. */
+/* A kernel or host step bound to its kernel: checked once, then launched any number of times. */
 #pragma once
 
 #include "run.h"

@@ -7,11 +7,20 @@
 
 #include <time.h>
 
+/* What runs one side's programs: see processor.h. */
+typedef struct {
+    const QnBackend *backend;
+    QnDevice *device;
+    QnQueue *queue;
+    bool is_guest;
+} QnProcessor;
+
 typedef struct {
     QnBackendId backend_id;
     const QnBackend *backend;
     QnDevice *device;
     QnQueue *queue;
+    QnProcessor processors[QN_N_SIDES];
     QnPages *pages;
     GHashTable *blocks; /* kept by blocks.c */
     char *pinned;       /* kept by bus.c */
@@ -20,21 +29,27 @@ typedef struct {
     QnWorkerStatus *status;
 } QnWorker;
 
+/* One of a job's programs. All NULL if it has none on that side. */
+typedef struct {
+    const QnProcessor *processor;
+    const QnArtifact *artifact;
+    QnModule *module;
+} QnLoaded;
+
 typedef struct {
     QnWorker *worker;
     QnArena *arena;
     uint64_t ticket;
     const QnJob *job;
     QnNeeds keeps;
-    const QnArtifact *artifact; /* these two are NULL without a program */
-    QnModule *module;
+    QnLoaded programs[QN_N_SIDES];
     QnScope scope;
     QnResult result; /* its `loaded` is on the heap */
 
     struct QnBuffers *buffers;
     struct QnStopwatch *stopwatch;
     struct QnReport *report;
-    struct QnCall **calls; /* by step index, for kernel steps */
+    struct QnCall **calls; /* by step index, for kernel and host steps */
 } QnRun;
 
 static inline int64_t qn_now_ns(void)

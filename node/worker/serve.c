@@ -1,10 +1,10 @@
 #include "serve.h"
 
 #include "blocks.h"
+#include "processor.h"
 #include "steps.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* A new process is the one sure way to get back what drivers keep for each module. */
 enum { MAX_MODULES = 256 };
@@ -22,35 +22,45 @@ typedef struct {
     GPtrArray *ahead; /* the messages that came ahead of the next RUN */
 } Server;
 
-static Program *add_program(Server *server, const QnDigest *digest, GBytes *artifact)
+static Program *find_program(const Server *server, const QnDigest *digest)
 {
+    for (guint i = 0; i < server->programs->len; i++)
+        if (qn_digest_equal(&((Program *)server->programs->pdata[i])->digest, digest))
+            return server->programs->pdata[i];
+    return NULL;
+}
+
+/* The artifact is that of the order's first program which is not here yet. */
+static void add_program(Server *server, const QnOrder *order, GBytes *artifact)
+{
+    const QnDigest *first = &order->programs[QN_SIDE_DEVICE];
+    bool is_first = qn_digest_is_set(first) && !find_program(server, first);
     Program *program = g_new0(Program, 1);
-    *program = (Program){.digest = *digest, .arena = qn_arena_new()};
+    *program =
+        (Program){.digest = is_first ? *first : order->programs[QN_SIDE_HOST], .arena = qn_arena_new()};
     g_ptr_array_add(server->programs, program);
     if (!qn_decode(qn_code_artifact, artifact, program->arena, &program->artifact))
         g_error("the agent sent a malformed artifact");
-    return program;
 }
 
-static bool load_program(Server *server, const QnDigest *digest, QnRun *run, GError **error)
+static bool load_program(Server *server, const QnOrder *order, QnSide side, QnRun *run, GError **error)
 {
-    Program *program = NULL;
-    for (guint i = 0; i < server->programs->len; i++)
-        if (memcmp(&((Program *)server->programs->pdata[i])->digest, digest, sizeof *digest) == 0)
-            program = server->programs->pdata[i];
-    if (!program)
+    if (!qn_digest_is_set(&order->programs[side]))
         return true;
+    Program *program = find_program(server, &order->programs[side]);
     /* By the same way as what kernels print, which would otherwise overtake it. */
     (void)fputs(program->artifact.log, stdout);
     (void)fflush(stdout);
-    if (!program->module) {
-        int64_t started_ns = qn_now_ns();
-        program->module = run->worker->backend->module_load(run->worker->device, &program->artifact, error);
+    int64_t started_ns = qn_now_ns();
+    const QnProcessor *processor = qn_processor_open(run->worker, side, error);
+    if (processor && !program->module) {
+        qn_processor_enter(processor);
+        program->module = processor->backend->module_load(processor->device, &program->artifact, error);
+        qn_processor_leave(processor);
         run->result.costs.compile_ns += qn_now_ns() - started_ns;
     }
-    run->artifact = &program->artifact;
-    run->module = program->module;
-    return run->module;
+    run->programs[side] = (QnLoaded){processor, &program->artifact, program->module};
+    return program->module || qn_fail_at_key(error, qn_program_keys[side]);
 }
 
 /* Without a job, the order is only to load it. */
@@ -81,12 +91,13 @@ static bool run_order(Server *server, const QnMessage *message, QnRun *run, GErr
     for (guint i = 0; i < server->ahead->len; i++) {
         const QnMessage *ahead = server->ahead->pdata[i];
         if (ahead->type == QN_MESSAGE_ARTIFACT)
-            add_program(server, &order.program_digest, ahead->body);
+            add_program(server, &order, ahead->body);
         else
             ok = ok && take_input(ahead, job, run, error);
     }
     g_ptr_array_set_size(server->ahead, 0);
-    return ok && (!job || (load_program(server, &order.program_digest, run, error) &&
+    return ok && (!job || (load_program(server, &order, QN_SIDE_DEVICE, run, error) &&
+                           load_program(server, &order, QN_SIDE_HOST, run, error) &&
                            qn_steps_run(run, order.dry_run, error)));
 }
 
@@ -112,8 +123,7 @@ static bool serve_job(Server *server, const QnMessage *message)
         qn_channel_flush(worker->channel);
     (void)fflush(stdout);
     result.worker_spent = result.worker_spent || result.code == QN_KERNEL_FAULT ||
-                          server->programs->len >= MAX_MODULES ||
-                          !worker->backend->device_reset(worker->device);
+                          server->programs->len >= MAX_MODULES || !qn_processors_reset(&run);
     qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DONE, .ticket = message->ticket},
                           qn_code_result, &result);
     g_free(result.loaded.items);

@@ -4,15 +4,24 @@
 
 #define mismatch(error, ...) qn_fail(error, QN_BAD_ARGUMENT, __VA_ARGS__)
 
-static void describe_missing(const QnArtifact *artifact, const char *name, GError **error)
+static void describe_missing(const QnArtifact *artifact, const QnStep *step, GError **error)
 {
+    const char *name = step->kernel.name;
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (uint32_t i = 0; i < artifact->n_signatures; i++)
         if (!artifact->signatures[i].unusable)
             g_ptr_array_add(known, (char *)artifact->signatures[i].name);
     g_ptr_array_add(known, NULL);
     g_autofree char *hint = qn_suggest(name, (const char *const *)known->pdata);
-    mismatch(error, "the program has no kernel \"%s\"; %s", name, hint);
+    if (step->kind == QN_STEP_HOST)
+        mismatch(error, "the host program has no function \"%s\"; %s", name, hint);
+    else if (step->kernel.has_tasks)
+        mismatch(error,
+                 "with \"grid\" the step calls \"%s\", which DEFINE_CPU_ENTRY_POINT in ispcrt.isph makes, "
+                 "and the program has none; %s",
+                 name, hint);
+    else
+        mismatch(error, "the program has no kernel \"%s\"; %s", name, hint);
 }
 
 static void describe_count(const QnSignature *signature, uint32_t n_args, GError **error)
@@ -27,22 +36,38 @@ static void describe_count(const QnSignature *signature, uint32_t n_args, GError
              signature->n_parameters, signature->n_parameters == 1 ? "" : "s", n_args);
 }
 
-const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnKernelStep *step, GError **error)
+static bool is_entry_point(const QnSignature *signature)
 {
+    bool is_one = signature->n_parameters == 4 && signature->parameters->kind == QN_PARAMETER_POINTER;
+    for (uint32_t i = 1; is_one && i < signature->n_parameters; i++)
+        is_one = signature->parameters[i].kind == QN_PARAMETER_NUMBER &&
+                 (signature->parameters[i].dtype == QN_INT32 || signature->parameters[i].dtype == QN_UINT32);
+    return is_one;
+}
+
+const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnStep *step, GError **error)
+{
+    const QnKernelStep *call = &step->kernel;
     const QnSignature *found = NULL;
     for (uint32_t i = 0; i < artifact->n_signatures; i++)
-        if (g_str_equal(artifact->signatures[i].name, step->name) && (!found || found->unusable))
+        if (g_str_equal(artifact->signatures[i].name, call->name) && (!found || found->unusable))
             found = &artifact->signatures[i];
 
-    if (found && !found->unusable && found->n_parameters == step->n_args)
+    if (!found) {
+        describe_missing(artifact, step, error);
+    } else if (found->unusable) {
+        mismatch(error, "%s cannot be called: %s", call->name, found->unusable);
+    } else if (artifact->is_untyped ||
+               (call->has_tasks ? is_entry_point(found) : found->n_parameters == call->n_args)) {
         return found;
-    if (!found)
-        describe_missing(artifact, step->name, error);
-    else if (found->unusable)
-        mismatch(error, "%s cannot be called: %s", step->name, found->unusable);
-    else
-        describe_count(found, step->n_args, error);
-    qn_fail_at(error, !found || found->unusable ? "/kernel" : "/args");
+    } else if (call->has_tasks) {
+        mismatch(error, "%s must take a pointer and three ints", call->name);
+    } else {
+        describe_count(found, call->n_args, error);
+        qn_fail_at(error, "/args");
+        return NULL;
+    }
+    qn_fail_at(error, step->kind == QN_STEP_HOST ? "/host" : "/kernel");
     return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "job/job.h"
 
 /* The kernel that the step names, if it can be launched and the step has as many arguments as it. */
-const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnKernelStep *step, GError **error);
+const QnSignature *qn_signature_find(const QnArtifact *artifact, const QnStep *step, GError **error);
 
 /* All that does not depend on values: the argument's form, and its types. */
 bool qn_parameter_accepts(const QnParameter *parameter, const QnArg *arg, const QnJob *job, GError **error);

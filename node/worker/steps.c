@@ -5,12 +5,12 @@
 #include "call.h"
 #include "job/resolve.h"
 #include "report.h"
-#include "signature.h"
 #include "stopwatch.h"
+#include "symbol.h"
 
 static bool run_steps(QnRun *run, const QnSteps *steps, GError **error);
 
-static bool run_kernel(QnRun *run, const QnStep *step, GError **error)
+static bool run_call(QnRun *run, const QnStep *step, GError **error)
 {
     return qn_call_launch(run->calls[step->index], error);
 }
@@ -24,7 +24,7 @@ static bool run_fill(QnRun *run, const QnStep *step, GError **error)
     to.offset_bytes = range.offset_bytes;
     QnBytes pattern = {range.element, qn_dtypes[run->scope.arrays[step->range.buffer]->dtype].size_bytes};
     return range.size_bytes == 0 ||
-           (qn_buffers_on_device(run->buffers, step->range.buffer, &to.memory, error) &&
+           (qn_buffers_on(run->buffers, QN_SIDE_DEVICE, step->range.buffer, true, &to.memory, error) &&
             run->worker->backend->queue_fill(run->worker->queue, to, range.size_bytes, pattern,
                                              qn_stopwatch_start(run->stopwatch, step), error) &&
             qn_stopwatch_queued(run->stopwatch, error));
@@ -60,37 +60,12 @@ static bool run_copy(QnRun *run, const QnStep *step, GError **error)
     if (range.size_bytes == 0)
         return true;
     QnPlace from = {.offset_bytes = range.offset_bytes}, to = {.offset_bytes = range.to_offset_bytes};
-    if (!qn_buffers_on_device(run->buffers, step->range.buffer, &from.memory, error) ||
-        !qn_buffers_on_device(run->buffers, step->range.to, &to.memory, error))
+    if (!qn_buffers_on(run->buffers, QN_SIDE_DEVICE, step->range.buffer, false, &from.memory, error) ||
+        !qn_buffers_on(run->buffers, QN_SIDE_DEVICE, step->range.to, true, &to.memory, error))
         return false;
     bool overlaps = from.memory == to.memory && from.offset_bytes < to.offset_bytes + range.size_bytes &&
                     to.offset_bytes < from.offset_bytes + range.size_bytes;
     return (overlaps ? copy_overlapping : queue_copy)(run, step, to, from, range.size_bytes, error);
-}
-
-static bool find_symbol(QnRun *run, const QnSymbolStep *step, QnSymbol *symbol, GError **error)
-{
-    if (!run->worker->backend->module_symbol)
-        return qn_fail(error, QN_UNSUPPORTED, "this backend has no symbols");
-    const QnArray *array = run->scope.arrays[step->buffer];
-    return (run->worker->backend->module_symbol(run->module, step->name, symbol, error) &&
-            (!array ||
-             qn_symbol_accepts(symbol, step->name, run->job->buffers[step->buffer].name, array, error))) ||
-           qn_fail_at(error, "/symbol");
-}
-
-static bool run_symbol(QnRun *run, const QnStep *step, GError **error)
-{
-    QnSymbol symbol;
-    QnPlace buffer = {0};
-    if (!find_symbol(run, &step->symbol, &symbol, error) ||
-        !qn_buffers_on_device(run->buffers, step->symbol.buffer, &buffer.memory, error))
-        return false;
-    QnPlace variable = {symbol.memory, 0};
-    uint64_t size_bytes = qn_array_size_bytes(run->scope.arrays[step->symbol.buffer]);
-    return size_bytes == 0 ||
-           (step->symbol.is_read ? queue_copy(run, step, buffer, variable, size_bytes, error)
-                                 : queue_copy(run, step, variable, buffer, size_bytes, error));
 }
 
 static bool run_swap(QnRun *run, const QnStep *step, GError **error G_GNUC_UNUSED)
@@ -145,9 +120,10 @@ static bool run_loop(QnRun *run, const QnStep *step, GError **error)
 static bool run_steps(QnRun *run, const QnSteps *steps, GError **error)
 {
     static bool (*const runners[QN_N_STEP_KINDS])(QnRun *, const QnStep *, GError **) = {
-        [QN_STEP_KERNEL] = run_kernel, [QN_STEP_FILL] = run_fill,     [QN_STEP_COPY] = run_copy,
-        [QN_STEP_SWAP] = run_swap,     [QN_STEP_LET] = run_let,       [QN_STEP_EMIT] = run_emit,
-        [QN_STEP_FOR] = run_loop,      [QN_STEP_SYMBOL] = run_symbol, [QN_STEP_BLAS] = qn_blas_run,
+        [QN_STEP_KERNEL] = run_call,  [QN_STEP_HOST] = run_call, [QN_STEP_FILL] = run_fill,
+        [QN_STEP_COPY] = run_copy,    [QN_STEP_SWAP] = run_swap, [QN_STEP_LET] = run_let,
+        [QN_STEP_EMIT] = run_emit,    [QN_STEP_FOR] = run_loop,  [QN_STEP_SYMBOL] = qn_symbol_run,
+        [QN_STEP_BLAS] = qn_blas_run,
     };
     for (uint32_t i = 0; i < steps->count; i++) {
         if (!runners[steps->items[i].kind](run, &steps->items[i], error))
@@ -161,8 +137,9 @@ static bool bind_calls(QnRun *run, const QnSteps *steps, GError **error)
 {
     for (uint32_t i = 0; i < steps->count; i++) {
         const QnStep *step = &steps->items[i];
-        if ((step->kind == QN_STEP_KERNEL && !(run->calls[step->index] = qn_call_new(run, step, error))) ||
-            (step->kind == QN_STEP_SYMBOL && !find_symbol(run, &step->symbol, &(QnSymbol){0}, error)) ||
+        bool is_call = step->kind == QN_STEP_KERNEL || step->kind == QN_STEP_HOST;
+        if ((is_call && !(run->calls[step->index] = qn_call_new(run, step, error))) ||
+            (step->kind == QN_STEP_SYMBOL && !qn_symbol_check(run, step, error)) ||
             (step->kind == QN_STEP_FOR && !bind_calls(run, &step->loop.steps, error)))
             return qn_fail_at(error, "/steps/%u", i);
     }
