@@ -34,7 +34,9 @@ QnReferences qn_job_list_references(const json_t *json, QnArena *arena)
 QnTexts qn_job_list_after(const json_t *json, QnArena *arena)
 {
     const json_t *after = json_object_get(json, "after");
-    QnTexts ids = {.items = after ? qn_arena_array(arena, const char *, json_array_size(after)) : NULL};
+    if (!after)
+        return (QnTexts){0};
+    QnTexts ids = {.items = qn_arena_array(arena, const char *, json_array_size(after))};
     while (json_is_string(json_array_get(after, ids.count))) {
         ids.items[ids.count] = qn_arena_text(arena, json_string_value(json_array_get(after, ids.count)));
         ids.count++;

@@ -32,11 +32,11 @@ typedef struct {
 } QnRecipe;
 
 #define each_reference(recipe, reference)                                                                    \
-    for (QnReference *reference = (recipe)->references.items;                                                \
-         reference < (recipe)->references.items + (recipe)->references.count; reference++)
+    for (QnReference * (reference) = (recipe)->references.items;                                             \
+         (reference) < (recipe)->references.items + (recipe)->references.count; (reference)++)
 #define each_dependency(recipe, dependency)                                                                  \
-    for (QnDependency *dependency = (recipe)->dependencies;                                                  \
-         dependency < (recipe)->dependencies + (recipe)->n_dependencies; dependency++)
+    for (QnDependency * (dependency) = (recipe)->dependencies;                                               \
+         (dependency) < (recipe)->dependencies + (recipe)->n_dependencies; (dependency)++)
 
 /* Takes from a request what the job, with any call expanded, refers to. `inputs` has room for all the parts.
  */
