@@ -56,6 +56,12 @@ static void on_output(QnSeat *seat, QnBytes text)
         qn_task_log(task, text);
 }
 
+/* A host step works on an upload where it lies. */
+static bool can_run_twice(const QnTask *task)
+{
+    return !task->has_reported && !qn_digest_is_set(&task->order.programs[QN_SIDE_HOST]);
+}
+
 /* A device may have less room than the ledger reckons, since other programs use it too. */
 static bool take_result(QnSeat *seat, QnTask *task, GBytes *body)
 {
@@ -68,7 +74,7 @@ static bool take_result(QnSeat *seat, QnTask *task, GBytes *body)
     qn_supply_settle(runner->workshop->supply, task, &result);
     if (result.worker_spent)
         qn_seat_dismiss(seat, NULL);
-    if (result.code == QN_OUT_OF_MEMORY && task->is_reserved && !task->has_reported &&
+    if (result.code == QN_OUT_OF_MEMORY && task->is_reserved && can_run_twice(task) &&
         qn_ledger_empty_device(runner->workshop->ledger, &task->order))
         begin_again(runner);
     else

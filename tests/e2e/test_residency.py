@@ -348,3 +348,14 @@ def test_pin_is_taken_while_its_node_is_still_starting(start_gateway, tmp_path):
         with gate.open("w"):
             assert gateway.request("PUT", "/datasets/index/pin", {"kind": "cpu"}).status == 200
     wait_until(lambda: gateway.get("/datasets/index")["resident_on"] == [CPU], "the pin")
+
+
+def test_job_that_needs_more_than_was_reckoned_runs_again_on_an_emptied_device(offload):
+    """A copy between ranges that overlap goes through memory of its own."""
+    offload.put("idle", numbers(30 * MIB))
+    offload.run(summing("idle", read_only=True))
+    x = numbers(24 * MIB, seed=1)
+    steps = [{"copy": "x", "to": "x", "offset": 1}]
+    job = {"buffers": {"x": {}}, "steps": steps, "outputs": ["x"], "device": {"kind": "coprocessor"}}
+    assert_identical(offload.output(offload.run(job, {"x": x}), "x"), np.append(x[1:], x[-1]))
+    assert offload.blocks(COPROCESSOR) == {}
