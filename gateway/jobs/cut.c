@@ -2,7 +2,7 @@
 
 #include "cluster/fit.h"
 
-enum { MIN_COSTLY_BYTES = 1 << 20 };
+enum { MIN_REMADE_BYTES = 1 << 20, MIN_COSTLY_BYTES = 64 << 20 };
 
 static const QnJob *share_uploads(QnRecord *record, QnCatalog *catalog, QnArena *arena)
 {
@@ -53,12 +53,13 @@ static uint32_t count_awaited(const QnCluster *cluster, const QnDemand *demand)
 static void measure(const QnJob *job, QnCutting *cutting)
 {
     const QnSplit *split = job->split;
-    uint64_t remade_bytes = 0;
+    uint64_t whole_bytes = 0, remade_bytes = 0;
     for (uint32_t i = 0; i < job->n_buffers; i++) {
         const QnBuffer *buffer = &job->buffers[i];
         QnSplitRole role = split->buffers[i].role;
         uint64_t size_bytes = buffer->is_used ? qn_array_size_bytes(&buffer->array) : 0;
         if (role != QN_SPLIT_SLICED) {
+            whole_bytes += size_bytes;
             remade_bytes += role == QN_SPLIT_REDUCED || buffer->source == QN_SOURCE_RANDOM ? size_bytes : 0;
         } else if (size_bytes > 0) {
             uint64_t grain_bytes = qn_array_row_bytes(&buffer->array) * MIN(split->multiple_of, split->rows);
@@ -69,11 +70,12 @@ static void measure(const QnJob *job, QnCutting *cutting)
             cutting->is_repeatable |= is_block || qn_slots_contain(&job->saves, i);
         }
     }
+    cutting->is_costly_to_start = whole_bytes >= MIN_COSTLY_BYTES;
     cutting->n_grains = qn_split_n_grains(split);
     cutting->most_grains = qn_split_most_grains(job);
     cutting->overhead_grains =
         (2 * MIN(split->halo, split->rows) + split->multiple_of - 1) / split->multiple_of;
-    if (remade_bytes >= MIN_COSTLY_BYTES && cutting->grain_bytes)
+    if (remade_bytes >= MIN_REMADE_BYTES && cutting->grain_bytes)
         cutting->overhead_grains += remade_bytes / cutting->grain_bytes;
 }
 

@@ -2,6 +2,9 @@
 
 /* The lines of a lane that are looked at: when a device is idle, and when a job could only be staged. */
 enum { WIDE_WINDOW = 16, NARROW_WINDOW = 2 };
+/* A line is passed for an advantage so much greater, and for at most so many times its own job's run. */
+#define WORTHWHILE 1.2
+enum { MAX_PASSED_RUNS = 100 };
 
 static bool lanes_outrank(const GPtrArray *lanes, const QnWant *want, const QnDeviceInventory *device)
 {
@@ -86,6 +89,63 @@ static QnChoice choose_help(const QnScene *scene, guint first_held)
     return choice;
 }
 
+/* How many times as long the job would run on the best of the other pools; 0 if no other suits it. */
+static double advantage(const QnScene *scene, const QnWant *want, const QnPool *own)
+{
+    QnDemand sort = qn_demand_sort(&want->line->lane->demand);
+    int64_t least_ns = INT64_MAX;
+    for (guint i = 0; i < scene->fleet.pools->len; i++) {
+        const QnPool *pool = scene->fleet.pools->pdata[i];
+        GTreeNode *first = pool == own ? NULL : g_tree_node_first(pool->stations);
+        if (first && qn_demand_match(&sort, ((QnStation *)g_tree_node_key(first))->device))
+            least_ns = MIN(least_ns, qn_history_estimate(scene->history, want, pool->model).run_ns);
+    }
+    return least_ns == INT64_MAX
+               ? 0
+               : (double)least_ns /
+                     (double)(qn_history_estimate(scene->history, want, own->model).run_ns + 1);
+}
+
+static QnWant *find_strength(const QnScene *scene, const QnWant *first, const QnPool *pool)
+{
+    QnWant *best = NULL;
+    double most = advantage(scene, first, pool);
+    GTreeNode *node = g_tree_node_first(first->line->lane->lines);
+    for (int n = 0; node && most > 0 && n < 2 * WIDE_WINDOW; n++, node = g_tree_node_next(node)) {
+        QnWant *want = qn_line_first(g_tree_node_key(node));
+        double own =
+            want->priority == first->priority && !qn_want_is_part(want) ? advantage(scene, want, pool) : 0;
+        if (own > WORTHWHILE * most) {
+            most = own;
+            best = want;
+        }
+    }
+    return best;
+}
+
+/* Unlike devices get more done if each takes the work at which it is furthest ahead of the others. So a line
+ * may be passed by another of its lane and priority, until it has stood still for too long. */
+static QnChoice play_to_strengths(QnScene *scene, QnChoice choice)
+{
+    const QnLine *line = choice.want->line;
+    const QnStation *station = choice.offer.station;
+    bool may_pass = g_tree_nnodes(line->lane->lines) > 1 && !qn_want_is_part(choice.want) &&
+                    (scene->now_ns - line->moved_ns) / MAX_PASSED_RUNS < choice.offer.run_ns;
+    QnWant *want = may_pass ? find_strength(scene, choice.want, station->pool) : NULL;
+    if (!want)
+        return choice;
+    want->demand.may_emulate = line->lane->demand.may_emulate;
+    QnDemand here = want->demand;
+    here.selector.id = station->device->id;
+    QnOffer offer = qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &here, NULL).best;
+    if (!offer.station || !qn_may_send(scene, want, station))
+        return choice;
+    QnOffer best = qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &want->demand, NULL).best;
+    double line_ns = (double)best.run_ns * (want->line->wants.length - 1) /
+                     qn_offer_breadth(&scene->fleet, want, &best, &offer);
+    return (double)offer.delay_ns <= (double)best.delay_ns + line_ns ? (QnChoice){want, offer} : choice;
+}
+
 static void gather_lanes(QnScene *scene, const char *const *places, size_t n_places)
 {
     g_ptr_array_set_size(scene->lanes, 0);
@@ -159,7 +219,7 @@ QnChoice qn_choose(QnScene *scene, const char *const *places, size_t n_places)
             line->wants.length};
         const QnOffer *best = &held.forecast.best;
         if (best->station && qn_may_send(scene, want, best->station))
-            return (QnChoice){want, *best};
+            return play_to_strengths(scene, (QnChoice){want, *best});
         *cursor = g_tree_node_next(*cursor);
         if (!best->station) {
             if (!qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &line->lane->demand, NULL)

@@ -2,7 +2,8 @@
  *
  * Jobs are looked at in order, and each goes to the device of its earliest predicted finish as soon as that
  * has room. Meanwhile an idle device that is slower, or lacks the data, takes a job from the back of a line
- * if it would finish before that job's turn came, preferring the work at which it is least behind. Pure. */
+ * if it would finish before that job's turn came, preferring the work at which it is least behind.
+ * Within a priority, a device also prefers the work at which it is furthest ahead. Pure. */
 #pragma once
 
 #include "scheduler/backlog.h"

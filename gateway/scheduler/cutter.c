@@ -153,7 +153,7 @@ void qn_cut(const QnFleet *fleet, QnHistory *history, const QnCutting *cutting, 
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (const Crew *crew = crews + 1; crew < crews + MIN(n_crews, MAX_ROUNDS); crew++) {
         uint64_t size = MIN(probe_grains, crew->most_grains);
-        if (size > cutting->overhead_grains && !cutting->is_repeatable &&
+        if (size > cutting->overhead_grains && !cutting->is_repeatable && !cutting->is_costly_to_start &&
             (!crews->is_known || crew->wants_trial)) {
             g_array_append_val(probes, size);
             n_left -= size;

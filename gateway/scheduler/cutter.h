@@ -14,6 +14,7 @@ typedef struct {
     uint64_t moved_bytes;     /* to and from the nodes, for all the slices */
     uint64_t overhead_grains; /* whose work is about that which every part must do again, as in its halo */
     bool is_repeatable;       /* its slices stay resident, so that the cut must not depend on times */
+    bool is_costly_to_start;  /* even a small part must make large buffers */
     uint32_t n_awaited;       /* nodes that have yet to say what they have */
 } QnCutting;
 

@@ -14,6 +14,8 @@ typedef struct {
     uint64_t key;
     double ns_per_unit[N_SAMPLES]; /* the latest; over all models, divided by their handicaps */
     uint64_t n_samples;
+    int64_t last_job;
+    uint64_t last_units; /* that the latest sample stands for */
     int64_t compile_ns;
     int64_t spent_ns; /* on the work by all models: until now, or until this one was last given it */
     const QnDeviceInventory *last_device;
@@ -124,15 +126,23 @@ void qn_history_note_sent(QnHistory *history, const QnWant *want, QnModel model,
     own->last_device = device;
 }
 
-static void add_sample(Entry *entry, double ns_per_unit)
+/* The parts of a job make one sample together, since some rows may cost far more than others. */
+static void add_sample(Entry *entry, const QnWant *want, double run_ns)
 {
-    entry->ns_per_unit[entry->n_samples++ % N_SAMPLES] = ns_per_unit;
+    if (!qn_want_is_part(want) || want->id != entry->last_job || entry->n_samples == 0) {
+        entry->n_samples++;
+        entry->last_job = want->id;
+        entry->last_units = 0;
+    }
+    double *mean = &entry->ns_per_unit[(entry->n_samples - 1) % N_SAMPLES];
+    *mean = (*mean * (double)entry->last_units + run_ns) / (double)(entry->last_units + want->units);
+    entry->last_units += want->units;
 }
 
 void qn_history_note_given_up(QnHistory *history, const QnWant *want, QnModel model, int64_t elapsed_ns)
 {
     int64_t run_ns = MAX(elapsed_ns, qn_history_estimate(history, want, model).run_ns);
-    add_sample(touch(history, qn_mix(want->work, model.key)), (double)run_ns / (double)want->units);
+    add_sample(touch(history, qn_mix(want->work, model.key)), want, (double)run_ns);
 }
 
 void qn_history_learn(QnHistory *history, const QnWant *want, QnModel model, const char *host,
@@ -140,8 +150,8 @@ void qn_history_learn(QnHistory *history, const QnWant *want, QnModel model, con
 {
     Entry *all = touch(history, want->work), *own = touch(history, qn_mix(want->work, model.key));
     int64_t run_ns = OVERHEAD_NS + costs->run_ns + costs->stage_out_ns;
-    add_sample(own, (double)run_ns / (double)want->units);
-    add_sample(all, (double)run_ns / (double)want->units / handicap(want, model.kind));
+    add_sample(own, want, (double)run_ns);
+    add_sample(all, want, (double)run_ns / handicap(want, model.kind));
     all->spent_ns += run_ns;
     own->spent_ns += run_ns;
     if (!qn_history_has_compiled(history, want, model, host)) {

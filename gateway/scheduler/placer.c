@@ -8,6 +8,7 @@ enum {
     ALARM_NS_PER_ITEM =
         20 * 1000, /* so that alarms take a bounded share of the time, however large the cluster */
     RECALL_NS = 1000 * 1000,
+    RECALL_WITH_UPLOADS_NS = 50 * 1000 * 1000,
 };
 
 struct QnPlacer {
@@ -141,7 +142,8 @@ static bool is_stranded(QnScene *scene, const QnStay *stay)
     int64_t wait_ns = qn_station_due_ns(station, scene->now_ns) - scene->now_ns;
     QnOffer offer = forecast(scene, stay->want, station).best;
     int64_t run_ns = qn_history_estimate(scene->history, stay->want, station->pool->model).run_ns;
-    return offer.station && offer.delay_ns + offer.wait_ns + RECALL_NS < wait_ns - wait_ns / 8 + run_ns;
+    int64_t margin_ns = stay->want->upload_bytes ? RECALL_WITH_UPLOADS_NS : RECALL_NS;
+    return offer.station && offer.delay_ns + offer.wait_ns + margin_ns < wait_ns - wait_ns / 8 + run_ns;
 }
 
 static void recall_stranded(QnPlacer *placer)
@@ -160,8 +162,8 @@ static void recall_stranded(QnPlacer *placer)
         recall(placer, link->data);
 }
 
-/* Whether a job's end is kept waiting by a part that an idle device, known to be far faster, would finish
- * first even by starting again. */
+/* Whether a job's end is kept waiting by a part that a device known to be far faster would finish first, even
+ * by starting again. */
 static bool is_straggler(QnScene *scene, const QnStay *stay, QnOffer *offer)
 {
     if (stay->is_recalled || stay->is_staged || stay->want->was_taken_over)
@@ -170,16 +172,17 @@ static bool is_straggler(QnScene *scene, const QnStay *stay, QnOffer *offer)
     int64_t left_ns = stay == station->current && stay->is_started
                           ? qn_station_due_ns(station, scene->now_ns) - scene->now_ns
                           : stay->predicted_ns;
-    *offer = forecast(scene, stay->want, station).idle;
+    *offer = forecast(scene, stay->want, station).best;
     return offer->station && offer->station->pool != station->pool && offer->delay_ns < left_ns &&
            2 * offer->run_ns < MAX(stay->predicted_ns, scene->now_ns - stay->begun_ns) &&
-           qn_history_estimate(scene->history, stay->want, offer->station->pool->model).is_known;
+           qn_history_estimate(scene->history, stay->want, offer->station->pool->model).is_known &&
+           qn_may_send(scene, stay->want, offer->station);
 }
 
 static void take_over_stragglers(QnPlacer *placer)
 {
     QnScene *scene = &placer->scene;
-    for (const GList *link = scene->fleet.parts.head; link && scene->fleet.n_idle; link = link->next) {
+    for (const GList *link = scene->fleet.parts.head; link; link = link->next) {
         QnStay *stay = link->data;
         QnOffer offer;
         if (!is_straggler(scene, stay, &offer))

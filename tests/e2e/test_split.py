@@ -58,6 +58,21 @@ def test_every_language_splits_over_the_nodes(gateway, language):
     assert {part["emulated"] for part in result["placement"]} == {language == "cuda"}
 
 
+@pytest.mark.parametrize("language", ["opencl", "cuda"])
+def test_kernels_and_blas_split_on_a_gpu(gateway, language):
+    if not any(d["kind"] == "gpu" and language in d["backends"] for d in gateway.get("/devices")["devices"]):
+        pytest.skip(f"no {language} GPU")
+    on_gpu = {"device": {"kind": "gpu", "backend": language}}
+    x, case = np.arange(50001, dtype=np.int32), gemm(131)
+    gateway.put("rows", x)
+    for moved_bytes in (x.nbytes, 0):
+        result = gateway.run(doubling({"dataset": "rows"}, language, parts=3) | on_gpu)
+        assert_identical(gateway.output(result, "y"), 2 * x)
+        assert result["staged"]["network_bytes"] == result["staged"]["to_device_bytes"] == moved_bytes
+    gateway.request("DELETE", "/datasets/rows")
+    case.check(gateway, gateway.run(case.as_split(parts=3) | on_gpu, case.inputs))
+
+
 def test_mandelbrot_example_is_the_same_on_any_mix_of_devices(gateway):
     folder = ROOT / "kernels/examples/mandelbrot"
     job = json.loads((folder / "mandelbrot.json").read_text())
