@@ -17,8 +17,7 @@ const QnProcessor *qn_processor_open(QnWorker *worker, QnSide side, GError **err
     QnProcessor *processor = &worker->processors[side];
     if (processor->backend)
         return processor;
-    if (side == QN_SIDE_HOST && worker->backend_id != QN_BACKEND_HOST &&
-        worker->backend_id != QN_BACKEND_OFFLOAD)
+    if (side == QN_SIDE_HOST && !worker->backend->device_watch)
         return open_guest(processor, error) ? processor : NULL;
     *processor = (QnProcessor){worker->backend, worker->device, worker->queue, .is_guest = false};
     return processor;

@@ -11,13 +11,13 @@ const QnProcessor *qn_processor_open(QnWorker *worker, QnSide side, GError **err
  * threads, descriptors and memory that the other driver takes in between. */
 static inline void qn_processor_enter(const QnProcessor *processor)
 {
-    if (processor->is_guest && processor->backend->device_watch)
+    if (processor->is_guest)
         processor->backend->device_watch(processor->device, true);
 }
 
 static inline void qn_processor_leave(const QnProcessor *processor)
 {
-    if (processor->is_guest && processor->backend->device_watch)
+    if (processor->is_guest)
         processor->backend->device_watch(processor->device, false);
 }
 

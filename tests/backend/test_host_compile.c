@@ -172,7 +172,7 @@ static void test_fast_math_leaves_the_callers_denormals_alone(Rig *rig)
     g_assert_cmpfloat(tiny * 0x1p100F, ==, 0x1p-40F);
 }
 
-static void test_device_without_a_compiler_has_no_languages(Rig *rig)
+static void test_device_without_a_compiler_runs_only_native_code(Rig *rig)
 {
     g_autofree char *path = g_strdup(g_getenv("PATH"));
     g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
@@ -180,7 +180,7 @@ static void test_device_without_a_compiler_has_no_languages(Rig *rig)
     MUST(rig->backend->discover(rig->arena, infos, &error));
     g_setenv("PATH", path, TRUE);
     g_assert_cmpuint(infos->len, ==, 1);
-    g_assert_cmpuint(g_array_index(infos, QnDeviceInfo, 0).languages, ==, 0);
+    g_assert_cmpuint(g_array_index(infos, QnDeviceInfo, 0).languages, ==, 1U << QN_LANGUAGE_NATIVE);
 }
 
 const Case host_compile_cases[] = {
@@ -194,6 +194,6 @@ const Case host_compile_cases[] = {
     CASE(test_flood_of_messages_is_cut_short),
     CASE(test_options_override_the_defaults),
     CASE(test_fast_math_leaves_the_callers_denormals_alone),
-    CASE(test_device_without_a_compiler_has_no_languages),
+    CASE(test_device_without_a_compiler_runs_only_native_code),
     {0},
 };

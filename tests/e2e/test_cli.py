@@ -18,6 +18,7 @@ import urllib.parse
 import numpy as np
 import pytest
 from harness import BUILD, ROOT, npy_bytes, wait_until
+from test_examples import skip_without_its_compiler
 
 EXAMPLES = ROOT / "kernels/examples"
 SAXPY = EXAMPLES / "saxpy/saxpy.json"
@@ -225,6 +226,7 @@ def test_token_comes_from_the_environment(quern, start_gateway):
 
 @pytest.mark.parametrize("job_file", sorted(EXAMPLES.glob("*/*.json")), ids=lambda file: file.stem)
 def test_example_runs_as_it_is(quern, gateway, job_file):
+    skip_without_its_compiler(job_file.parent)
     job = quern.json("run", job_file)
     assert job["state"] == "succeeded"
     assert quern.files(".") == sorted(f"{name}.npy" for name in json.loads(job_file.read_text())["outputs"])

@@ -1,6 +1,7 @@
 """Holds each program in kernels/examples to NumPy or a closed form."""
 
 import json
+import shutil
 import subprocess
 from collections import defaultdict, deque
 
@@ -48,6 +49,11 @@ class Example:
         return next(step["runs"] for step in self.result["steps"] if step["pointer"] == pointer)
 
 
+def skip_without_its_compiler(folder):
+    if any(folder.glob("*.ispc")) and not shutil.which("ispc"):
+        pytest.skip("no ispc compiler")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(2024)
@@ -59,6 +65,7 @@ def rng():
     sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir() and folder.name != "pipeline"),
 )
 def test_example_runs_as_it_is_from_curl(gateway, name):
+    skip_without_its_compiler(EXAMPLES / name)
     command = ["curl", "-sS", "--noproxy", "*", f"{gateway.url}/jobs?wait=150", "-F", f"job=@{name}.json"]
     for source in (EXAMPLES / name).iterdir():
         if source.suffix != ".json":

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import multipart
 from jobs import assert_error, assert_failed, assert_identical, assert_refused, data, zeros
+from specimens import uncached
 
 HOST = """
 #include <stdio.h>
@@ -253,3 +254,48 @@ def test_job_may_have_only_a_host_program(offload):
     job = {"host_program": {}, "buffers": {"n": zeros("int32", 1)}, "outputs": ["n"]}
     result = offload.run(job | {"steps": [{"host": "count", "args": ["n"]}]}, {"mine.c": HOST})
     assert data(result, "n") == [1]
+
+
+def test_worker_stays_warm_though_its_driver_and_its_host_code_were_busy(setup):
+    """A kernel's first launch makes a driver grow, and a host step's first writes to a buffer do the same."""
+    setup.worker()
+    first = setup.worker()
+    job = uncached(setup.job({"x": zeros("float32", 1000), "y": zeros("float32", 15 << 20)}, []))
+    setup.gateway.run(job | {"steps": [setup.twice("x", "x"), add("y", "y"), setup.twice("x", "x")]})
+    assert (
+        setup.worker('close(open("/dev/null", 0)); free(memset(kept = malloc(64 << 20), 1, 1 << 20))')
+        == first
+    )
+    assert setup.worker() == first
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'open("/dev/null", 0)',
+        "memset(kept = malloc(300 << 20), 1, 300 << 20)",
+        "pthread_create(&(pthread_t){0}, 0, (void *)pause, 0)",
+    ],
+    ids=["descriptor", "memory", "thread"],
+)
+def test_worker_is_replaced_after_a_host_step_leaves_something_behind(setup, body):
+    assert setup.worker(body) != setup.worker()
+
+
+def test_symbol_is_the_cuda_programs_if_it_has_one_of_that_name(gateway, cuda_device):
+    source = "__device__ int n_calls; __global__ void peek(int *y) { *y = n_calls; }"
+    buffers = {name: {"dtype": "int32", "data": [7]} for name in ("seven", "on_device", "on_host")}
+    steps = [
+        {"symbol": "n_calls", "from": "seven"},
+        {"kernel": "peek", "grid": [1], "block": [1], "args": ["on_device"]},
+        {"host": "count", "args": ["on_host"]},
+        {"symbol": "gain", "to": "gain"},
+    ]
+    job = {
+        "program": {"language": "cuda", "source": source},
+        "host_program": {"source": HOST},
+        "steps": steps,
+    }
+    job["buffers"] = buffers | {"on_device": zeros("int32", 1), "gain": zeros("float32", 1)}
+    result = gateway.run(job | {"device": cuda_device, "outputs": ["on_device", "on_host", "gain"]})
+    assert [data(result, name) for name in result["outputs"]] == [[7], [1], [1]]

@@ -17,6 +17,7 @@ struct QnCall {
     ffi_cif cif;
     char *frame;
     void **values;
+    uint32_t n_pointees;
     QnPointee *pointees; /* one for each parameter */
 };
 
@@ -69,6 +70,7 @@ QnCall *qn_call_new(const QnSignature *signature, GError **error)
     call->layout = qn_abi_frame(signature, arena);
     call->frame = qn_arena_alloc(arena, call->layout.size_bytes);
     call->values = qn_arena_array(arena, void *, call->layout.n_values);
+    call->n_pointees = signature->n_parameters;
     call->pointees = qn_arena_array(arena, QnPointee, signature->n_parameters);
     if (ffi_prep_cif(&call->cif, FFI_DEFAULT_ABI, call->layout.n_values, &ffi_type_void,
                      call->layout.value_types) != FFI_OK) {
@@ -81,7 +83,7 @@ QnCall *qn_call_new(const QnSignature *signature, GError **error)
 
 void qn_call_free(QnCall *call)
 {
-    for (uint32_t i = 0; i < call->signature->n_parameters; i++)
+    for (uint32_t i = 0; i < call->n_pointees; i++)
         qn_pointee_clear(&call->pointees[i]);
     qn_arena_free(call->arena);
 }

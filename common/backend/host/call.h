@@ -5,7 +5,7 @@
 
 typedef struct QnCall QnCall;
 
-/* The signature outlives the call. */
+/* The signature lasts until the call's last run. */
 QnCall *qn_call_new(const QnSignature *signature, GError **error);
 void qn_call_free(QnCall *call);
 

@@ -6,5 +6,11 @@
 /* Text that differs wherever compiling could give different code. NULL without a working compiler. */
 const char *qn_c_toolchain(QnArena *arena);
 
+/* Compiles that main to its qn_object_path. */
+bool qn_c_compile_main(const QnBuild *build, uint32_t index, GError **error);
+/* Links every main's object, and `more`, which ends with NULL. Fills in what a QnBuilder does. */
+bool qn_c_link(const QnBuild *build, const char *const *more, QnImage *image, QnArtifact *artifact,
+               GError **error);
+
 /* A QnBuilder. */
 bool qn_c_build(QnBuild *build, QnImage *image, QnArtifact *artifact, GError **error);

@@ -1,11 +1,14 @@
-/* The host backend: C and CUDA on the node's own CPU, in the worker's own process. Every command has ended by
- * the time its call returns. */
+/* The host backend: C, ISPC, native code and CUDA on the node's own CPU, in the worker's own process. Every
+ * command has ended by the time its call returns. */
 #include "clock.h"
 #include "compile.h"
 #include "cuda/compile.h"
+#include "ispc/compile.h"
+#include "ispc/library.h"
 #include "leftovers.h"
 #include "memory.h"
 #include "module.h"
+#include "native.h"
 #include "runtime.h"
 #include "seat.h"
 #include "transfer.h"
@@ -24,6 +27,7 @@ struct QnDevice {
     uint64_t allocated_bytes;
     bool has_used_pool; /* for a copy, a fill or a grid, since the last reset */
     bool has_used_library;
+    bool is_guest; /* in the worker of another backend, whose driver's threads come and go */
 };
 
 struct QnQueue {
@@ -36,6 +40,8 @@ static const struct {
 } compilers[QN_N_LANGUAGES] = {
     [QN_LANGUAGE_C] = {qn_c_toolchain, qn_c_build},
     [QN_LANGUAGE_CUDA] = {qn_cuda_toolchain, qn_cuda_build},
+    [QN_LANGUAGE_ISPC] = {qn_ispc_toolchain, qn_ispc_build},
+    [QN_LANGUAGE_NATIVE] = {qn_native_toolchain, qn_native_build},
 };
 
 /* Stops at the first processor's entry: the whole file is slow to produce on a large machine. */
@@ -78,7 +84,7 @@ static QnDevice *device_open(uint32_t index, GError **error)
         qn_fail(error, QN_NO_DEVICE, "the host backend has no device %u", index);
         return NULL;
     }
-    QnLeftovers *leftovers = qn_leftovers_watch(error);
+    QnLeftovers *leftovers = qn_ispc_library_load(error) ? qn_leftovers_watch(error) : NULL;
     if (!leftovers)
         return NULL;
     QnDevice *device = g_new(QnDevice, 1);
@@ -120,13 +126,19 @@ static bool device_reset(QnDevice *device)
      * OpenMP's, whose number varies, can the job's own be counted. */
     if (effects & QN_EFFECT_THREADS) {
         qn_runtime_end_pool();
-        if (qn_leftovers_has_threads(device->leftovers))
+        if (device->is_guest || qn_leftovers_has_threads(device->leftovers))
             return false;
     }
     qn_loader_reset(device->loader);
     qn_runtime_restore(&device->runtime, effects);
     return !qn_leftovers_has_resources(device->leftovers,
                                        device->allocated_bytes + qn_emulator_kept_bytes(device->emulator));
+}
+
+static void device_watch(QnDevice *device, bool is_on)
+{
+    device->is_guest = true;
+    (is_on ? qn_leftovers_resume : qn_leftovers_pause)(device->leftovers);
 }
 
 static QnMemory *memory_new(QnDevice *device, uint64_t size_bytes, GError **error)
@@ -260,6 +272,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .device_close = device_close,
     .device_shares_memory = device_shares_memory,
     .device_reset = device_reset,
+    .device_watch = device_watch,
     .memory_new = memory_new,
     .memory_view = memory_view,
     .memory_free = qn_memory_release,

@@ -22,6 +22,9 @@ struct QnLeftovers {
     int statm;
     uint64_t n_threads, n_descriptors, private_bytes, excused_bytes;
     FileId files[G_N_ELEMENTS(watched_files)];
+    uint64_t n_descriptors_at_pause, bytes_at_pause;
+    bool is_within_job;   /* it has resumed since the last check */
+    int64_t others_bytes; /* gained during that job's pauses */
 };
 
 static FileId file_id(int descriptor)
@@ -90,6 +93,23 @@ void qn_leftovers_free(QnLeftovers *leftovers)
     g_free(leftovers);
 }
 
+void qn_leftovers_pause(QnLeftovers *leftovers)
+{
+    leftovers->n_descriptors_at_pause = count_descriptors(leftovers->descriptors);
+    leftovers->bytes_at_pause = measure_private_bytes(leftovers->statm);
+}
+
+void qn_leftovers_resume(QnLeftovers *leftovers)
+{
+    leftovers->n_descriptors += count_descriptors(leftovers->descriptors) - leftovers->n_descriptors_at_pause;
+    uint64_t gained_bytes = measure_private_bytes(leftovers->statm) - leftovers->bytes_at_pause;
+    if (leftovers->is_within_job)
+        leftovers->others_bytes += (int64_t)gained_bytes;
+    else
+        leftovers->private_bytes = (uint64_t)MAX((int64_t)(leftovers->private_bytes + gained_bytes), 0);
+    leftovers->is_within_job = true;
+}
+
 bool qn_leftovers_has_threads(const QnLeftovers *leftovers)
 {
     /* A thread is still listed for a moment after it has been joined. */
@@ -136,7 +156,11 @@ static bool has_memory(const QnLeftovers *leftovers, uint64_t accounted_bytes)
     return measure_private_bytes(leftovers->statm) > limit_bytes;
 }
 
-bool qn_leftovers_has_resources(const QnLeftovers *leftovers, uint64_t accounted_bytes)
+bool qn_leftovers_has_resources(QnLeftovers *leftovers, uint64_t accounted_bytes)
 {
+    /* A loss is the job's buffers, whose pages its code had touched into being. */
+    leftovers->private_bytes += (uint64_t)MAX(leftovers->others_bytes, 0);
+    leftovers->others_bytes = 0;
+    leftovers->is_within_job = false;
     return has_children() || has_other_files(leftovers) || has_memory(leftovers, accounted_bytes);
 }

@@ -11,6 +11,10 @@ typedef struct QnLeftovers QnLeftovers;
 QnLeftovers *qn_leftovers_watch(GError **error);
 void qn_leftovers_free(QnLeftovers *leftovers);
 
+/* The descriptors and memory that the process gains between these are someone else's. */
+void qn_leftovers_pause(QnLeftovers *leftovers);
+void qn_leftovers_resume(QnLeftovers *leftovers);
+
 /* OpenMP's threads count too. Takes some milliseconds to say yes. */
 bool qn_leftovers_has_threads(const QnLeftovers *leftovers);
 
@@ -19,4 +23,4 @@ void qn_leftovers_excuse(QnLeftovers *leftovers, uint64_t accounted_bytes, uint6
 
 /* Child processes, descriptors, much memory beyond `accounted_bytes`, or another working folder or
  * standard stream. Takes a few system calls. */
-bool qn_leftovers_has_resources(const QnLeftovers *leftovers, uint64_t accounted_bytes);
+bool qn_leftovers_has_resources(QnLeftovers *leftovers, uint64_t accounted_bytes);

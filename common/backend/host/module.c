@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "memory.h"
+#include "native.h"
 #include "suggest.h"
 
 #include <dlfcn.h>
@@ -30,8 +31,9 @@ struct QnModule {
     QnArena *arena;
     QnImage image;
     QnObjectTraits traits;
-    QnKernel *kernels; /* one for each signature */
-    QnMemory *globals; /* one for each of the image's, found anew for each job */
+    QnKernel *kernels;  /* one for each signature */
+    QnMemory *globals;  /* one for each of the image's, found anew for each job */
+    GPtrArray *untyped; /* the kernels of a native module, which last for one job */
     bool is_used;
     void *handle;          /* NULL while it waits to be loaded again */
     void *data, *snapshot; /* both NULL for a module that is loaded again for each job */
@@ -79,6 +81,23 @@ static bool write_code(int descriptor, QnBytes code, GError **error)
     return true;
 }
 
+static bool fail_to_load(const char *path, GError **error)
+{
+    g_autoptr(GString) reason = g_string_new(dlerror());
+    g_string_replace(reason, path, "the program", 0);
+    const char *missing = strstr(reason->str, ": cannot open shared object file: No such file");
+    if (missing && !g_str_has_prefix(reason->str, "the program"))
+        return qn_fail(error, QN_COMPILE_ERROR,
+                       "the program needs the library %.*s, which the node does not have; install it there, "
+                       "or link it in statically",
+                       (int)(missing - reason->str), reason->str);
+    QnCode cause = strstr(reason->str, "undefined symbol") || strstr(reason->str, "not found")
+                       ? QN_COMPILE_ERROR
+                   : strstr(reason->str, "map ") ? QN_OUT_OF_MEMORY
+                                                 : QN_UNSUPPORTED;
+    return qn_fail(error, cause, "cannot load %s", reason->str);
+}
+
 /* From memory, because scratch folders are often mounted noexec. */
 static bool open_code(QnBytes code, void **handle, GError **error)
 {
@@ -89,12 +108,7 @@ static bool open_code(QnBytes code, void **handle, GError **error)
     bool written = write_code(descriptor, code, error);
     *handle = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     close(descriptor);
-    if (*handle || !written)
-        return written;
-    g_autoptr(GString) reason = g_string_new(dlerror());
-    g_string_replace(reason, path, "the program", 0);
-    QnCode cause = strstr(reason->str, "map ") ? QN_OUT_OF_MEMORY : QN_UNSUPPORTED;
-    return qn_fail(error, cause, "cannot load %s", reason->str);
+    return written && (*handle || fail_to_load(path, error));
 }
 
 static void take_snapshot(QnModule *module)
@@ -129,6 +143,7 @@ static bool begin_use(QnModule *module, GError **error)
 static void end_use(QnModule *module)
 {
     module->is_used = false;
+    g_ptr_array_set_size(module->untyped, 0);
     memset(module->globals, 0, sizeof(QnMemory) * module->image.n_globals);
     if (module->snapshot) {
         memcpy(module->data, module->snapshot, module->traits.data_size_bytes);
@@ -146,6 +161,12 @@ void qn_loader_reset(QnLoader *loader)
     loader->effects = 0;
 }
 
+static void free_untyped(void *kernel)
+{
+    qn_call_free(((QnKernel *)kernel)->call);
+    g_free(kernel);
+}
+
 QnModule *qn_module_load(QnLoader *loader, const QnArtifact *artifact, GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
@@ -160,6 +181,10 @@ QnModule *qn_module_load(QnLoader *loader, const QnArtifact *artifact, GError **
     if (!object)
         return NULL;
     module->traits = qn_object_traits(object);
+    if (artifact->is_untyped && !qn_native_unloads_cleanly(object))
+        module->traits.effects |= QN_EFFECT_LASTING;
+    module->untyped =
+        qn_arena_own(arena, g_ptr_array_new_with_free_func(free_untyped), (GDestroyNotify)g_ptr_array_unref);
     module->kernels = qn_arena_array(arena, QnKernel, artifact->n_signatures);
     module->globals = qn_arena_array(arena, QnMemory, module->image.n_globals);
     if (!begin_use(module, error))
@@ -190,8 +215,20 @@ static void *look_up(QnModule *module, const char *name, GError **error)
     return address;
 }
 
+static QnKernel *make_untyped(QnModule *module, const QnSignature *signature, GError **error)
+{
+    QnKernel kernel = {.code = begin_use(module, error) ? look_up(module, signature->name, error) : NULL};
+    if (!kernel.code || !(kernel.call = qn_call_new(signature, error)))
+        return NULL;
+    QnKernel *made = g_memdup2(&kernel, sizeof kernel);
+    g_ptr_array_add(module->untyped, made);
+    return made;
+}
+
 QnKernel *qn_module_kernel(QnModule *module, const QnSignature *signature, GError **error)
 {
+    if (module->artifact->is_untyped)
+        return make_untyped(module, signature, error);
     size_t index = (size_t)(signature - module->artifact->signatures);
     g_assert(index < module->artifact->n_signatures);
     QnKernel *kernel = &module->kernels[index];

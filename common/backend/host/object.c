@@ -1,7 +1,6 @@
 #include "object.h"
 
 #include <fnmatch.h>
-#include <gelf.h>
 
 /* This keeps honest jobs from disturbing each other. It is the sandbox that confines dishonest ones. */
 static const struct {
@@ -9,8 +8,8 @@ static const struct {
     QnEffects effects;
 } imports[] = {
     {"rand|srand|random|srandom|?rand48|seed48|lcong48", QN_EFFECT_RANDOM},
-    {"GOMP_*", QN_EFFECT_POOL},
-    {"pthread_create|thrd_create|clone|syscall", QN_EFFECT_THREADS},
+    {"GOMP_*|ISPCSync", QN_EFFECT_POOL},
+    {"pthread_create|thrd_create|clone|syscall|_ZNSt6thread15_M_start_thread*", QN_EFFECT_THREADS},
     {"__cxa_atexit|__cxa_at_quick_exit|__register_atfork", QN_EFFECT_AT_EXIT},
     {"signal|__sysv_signal|sigaction|sigaltstack|sigprocmask|pthread_sigmask", QN_EFFECT_LASTING},
     {"alarm|ualarm|setitimer|timer_create|on_exit|pthread_key_create|tss_create", QN_EFFECT_LASTING},
@@ -32,7 +31,7 @@ Elf *qn_object_open(QnBytes code, GError **error)
     return g_steal_pointer(&object);
 }
 
-static Elf_Scn *find_section(Elf *object, GElf_Word type, GElf_Shdr *header)
+Elf_Scn *qn_object_section(Elf *object, GElf_Word type, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(object, section));)
         if (gelf_getshdr(section, header) && header->sh_type == type)
@@ -51,18 +50,28 @@ static bool is_export(const GElf_Sym *symbol)
     return !is_import(symbol) && (type == STT_FUNC || type == STT_OBJECT || type == STT_GNU_IFUNC);
 }
 
+GArray *qn_object_symbols(Elf *object)
+{
+    GArray *symbols = g_array_new(FALSE, FALSE, sizeof(QnObjectSymbol));
+    GElf_Shdr header;
+    Elf_Scn *section = qn_object_section(object, SHT_DYNSYM, &header);
+    Elf_Data *entries = section ? elf_getdata(section, NULL) : NULL;
+    QnObjectSymbol symbol;
+    for (int i = 1; entries && gelf_getsym(entries, i, &symbol.entry); i++)
+        if ((symbol.name = elf_strptr(object, header.sh_link, symbol.entry.st_name)))
+            g_array_append_val(symbols, symbol);
+    return symbols;
+}
+
 /* Their addresses, by name. */
 static GHashTable *symbol_names(Elf *object, bool (*wanted)(const GElf_Sym *))
 {
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-    GElf_Shdr header;
-    Elf_Scn *section = find_section(object, SHT_DYNSYM, &header);
-    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
-    GElf_Sym symbol;
-    for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        char *name = elf_strptr(object, header.sh_link, symbol.st_name);
-        if (name && wanted(&symbol))
-            g_hash_table_insert(names, name, GSIZE_TO_POINTER(symbol.st_value));
+    g_autoptr(GArray) symbols = qn_object_symbols(object);
+    for (guint i = 0; i < symbols->len; i++) {
+        const QnObjectSymbol *symbol = &g_array_index(symbols, QnObjectSymbol, i);
+        if (wanted(&symbol->entry))
+            g_hash_table_insert(names, (char *)symbol->name, GSIZE_TO_POINTER(symbol->entry.st_value));
     }
     return names;
 }
@@ -77,7 +86,7 @@ uint64_t qn_object_pointer(Elf *object, const char *name)
     g_autoptr(GHashTable) exports = qn_object_exports(object);
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(exports, name));
     GElf_Shdr header;
-    Elf_Data *relocations = elf_getdata(find_section(object, SHT_RELA, &header), NULL);
+    Elf_Data *relocations = elf_getdata(qn_object_section(object, SHT_RELA, &header), NULL);
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
         if (relocation.r_offset == address)
@@ -103,7 +112,7 @@ static QnEffects effects_of(Elf *object)
 static bool has_own_entries(Elf *object, GElf_Word array_type)
 {
     GElf_Shdr header;
-    return find_section(object, array_type, &header) && header.sh_size > sizeof(void *);
+    return qn_object_section(object, array_type, &header) && header.sh_size > sizeof(void *);
 }
 
 QnObjectTraits qn_object_traits(Elf *object)

@@ -5,7 +5,7 @@
 #include "arena.h"
 #include "error.h"
 
-#include <libelf.h>
+#include <gelf.h>
 
 typedef enum {
     QN_EFFECT_RAN = 1 << 0,     /* what any code can do, with or without imports */
@@ -27,6 +27,16 @@ typedef struct {
 Elf *qn_object_open(QnBytes code, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
+/* The first section of that type, or NULL. */
+Elf_Scn *qn_object_section(Elf *object, GElf_Word type, GElf_Shdr *header);
+
+typedef struct {
+    const char *name; /* it lasts as long as the object */
+    GElf_Sym entry;
+} QnObjectSymbol;
+
+/* Of QnObjectSymbol: all that it imports and exports. */
+GArray *qn_object_symbols(Elf *object);
 /* The set of the names of its exported functions and variables, which last as long as `object`. */
 GHashTable *qn_object_exports(Elf *object);
 /* Where an exported pointer points, from the load address; 0 if there is no such pointer. */
