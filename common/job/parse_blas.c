@@ -60,6 +60,22 @@ static uint32_t allowed_dtypes(const QnBlasStep *step, uint32_t operand)
     return 1U << (form == QN_FORM_MAGNITUDE ? qn_dtypes[step->dtype].real : step->dtype);
 }
 
+/* Those that take the same operands in this dtype, as dotu and dotc do for dot. */
+static char *suggest_routines(const QnRoutine *wanted, QnDtype dtype)
+{
+    GString *text = g_string_new("");
+    for (const QnRoutine *routine = qn_routines; routine < qn_routines + QN_N_ROUTINES; routine++) {
+        bool is_alike =
+            routine->dtypes & 1U << dtype && routine->dtypes != (routine->dtypes | wanted->dtypes);
+        for (uint32_t i = 0; i < QN_MAX_OPERANDS; i++)
+            is_alike = is_alike && routine->operands[i].role == wanted->operands[i].role &&
+                       routine->operands[i].form == wanted->operands[i].form;
+        if (is_alike)
+            g_string_append_printf(text, "%s%s", text->len ? " or " : "; use ", routine->name);
+    }
+    return g_string_free(text, FALSE);
+}
+
 static bool read_buffer(QnParser *parser, const json_t *value, QnBlasStep *step, uint32_t operand,
                         GError **error)
 {
@@ -75,9 +91,11 @@ static bool read_buffer(QnParser *parser, const json_t *value, QnBlasStep *step,
         return true;
     g_autofree char *allowed = qn_dtypes_format(allowed_dtypes(step, operand));
     const char *found = qn_dtypes[buffer->array.dtype].name;
-    if (operand == 0)
-        return qn_invalid(error, "\"%s\" is %s, and %s works in %s", buffer->name, found, routine->name,
-                          allowed);
+    if (operand == 0) {
+        g_autofree char *others = suggest_routines(routine, buffer->array.dtype);
+        return qn_invalid(error, "\"%s\" is %s, and %s works in %s%s", buffer->name, found, routine->name,
+                          allowed, others);
+    }
     return qn_invalid(error, "\"%s\" is %s, and %s in %s takes only %s as %s", buffer->name, found,
                       routine->name, qn_dtypes[step->dtype].name, allowed, role);
 }

@@ -98,9 +98,25 @@ static bool offer_vector(Sizing *sizing, uint32_t i, bool wholes, GError **error
            offer(sizing, i, wholes, axes[0], (count - MIN(offset, count) + increment - 1) / increment, error);
 }
 
+/* A matrix in the column layout has the shape [columns, rows]. But where the step gives both sizes, and the
+ * shape has just those the other way round, it can only mean a whole buffer that is stored by columns. */
+static bool has_shape_of_rows(const Sizing *sizing, uint32_t i, const QnBlasSize axes[2])
+{
+    const QnBlasCall *call = sizing->call;
+    const QnShape *shape = shape_of(sizing, i);
+    if (call->choices[QN_BLAS_LAYOUT] != QN_BLAS_COLUMN ||
+        call->routine->operands[i].form != QN_FORM_MATRIX || call->operands[i].pitch != UNSET)
+        return false;
+    for (uint32_t axis = 0; axis < 2; axis++)
+        if (!sizing->step->sizes[axes[axis]].n_nodes ||
+            (uint64_t)call->sizes[axes[axis]] != shape->dims[shape->n_dims - 1 - axis])
+            return false;
+    return true;
+}
+
 static bool offer_matrix(Sizing *sizing, uint32_t i, GError **error)
 {
-    const QnOperand *operand = &sizing->call->operands[i];
+    QnOperand *operand = &sizing->call->operands[i];
     const QnRoutine *routine = sizing->call->routine;
     const QnShape *shape = shape_of(sizing, i);
     if (shape->n_dims < 2)
@@ -118,6 +134,11 @@ static bool offer_matrix(Sizing *sizing, uint32_t i, GError **error)
 
     QnBlasSize axes[2];
     qn_blas_call_axes(sizing->call, i, axes);
+    if (has_shape_of_rows(sizing, i, axes)) {
+        operand->pitch = (int64_t)lines;
+        lines = width;
+        width = operand->pitch;
+    }
     QnForm form = routine->operands[i].form;
     is_batch = is_batch && (operand->stride == UNSET || (uint64_t)operand->stride == lines * width);
     return (!is_batch || offer(sizing, i, true, QN_BLAS_BATCH, shape->dims[0], error)) &&
@@ -261,6 +282,18 @@ static bool check_overlaps(const Sizing *sizing, GError **error)
     return check_results_apart(sizing, last, error);
 }
 
+static bool check_index(const Sizing *sizing, GError **error)
+{
+    const QnBlasCall *call = sizing->call;
+    QnDtype dtype = call->operands[call->n_operands - 1].dtype;
+    int64_t last = call->sizes[QN_BLAS_N] - 1;
+    return last <= (dtype == QN_INT32    ? INT32_MAX
+                    : dtype == QN_UINT32 ? UINT32_MAX
+                                         : INT64_MAX) ||
+           fail(error, qn_roles[QN_ROLE_SCALAR].key,
+                "the index may be %" PRId64 ", which %s cannot hold; use int64", last, qn_dtypes[dtype].name);
+}
+
 static bool evaluate_factor(const Sizing *sizing, const QnValue *value, const char *key, uint32_t real_trait,
                             QnFactor *factor, GError **error)
 {
@@ -292,7 +325,7 @@ static bool resolve(Sizing *sizing, GError **error)
             return false;
     }
     /* The factors come last, as they are the likeliest to be unknown until the job runs. */
-    return check_overlaps(sizing, error) &&
+    return check_overlaps(sizing, error) && check_index(sizing, error) &&
            evaluate_factor(sizing, &step->alpha, "alpha", QN_BLAS_REAL_ALPHA, &call->alpha, error) &&
            evaluate_factor(sizing, &step->beta, "beta", QN_BLAS_REAL_BETA, &call->beta, error);
 }

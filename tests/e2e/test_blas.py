@@ -62,6 +62,58 @@ def test_sample_of_routines_matches_numpy_on_a_coprocessor(request, routine, dty
     )
 
 
+@pytest.mark.parametrize("routine", ["gbmv", "sbmv", "hbmv", "tbmv"])
+def test_narrow_band_matches_numpy_on_a_cpu(gateway, routine):
+    narrow = [blas_cases.sizes(9, 6, 3, 1, 2, 1)]
+    dtypes = blas_cases.ROUTINES[routine][0]
+    cases = (blas_cases.cases(routine, dtype, narrow, share=0.5) for dtype in dtypes)
+    blas_cases.run_cases(gateway, HOST, itertools.chain(*cases))
+
+
+LONG = 2**24 + 2**21
+
+
+@pytest.mark.parametrize(
+    ("routine", "lengths", "args", "total"),
+    [
+        ("gbmv", {"A": 7, "X": 2 * LONG, "Y": 1}, {"n": LONG, "x_inc": 2, "kl": 0, "ku": 6}, 7),
+        ("ger", {"X": 1, "Y": 2 * LONG, "A": LONG}, {"m": 1, "n": LONG, "y_inc": 2}, 2 * LONG),
+    ],
+)
+def test_vector_too_long_for_the_work_area_of_openblas_is_multiplied(
+    start_gateway, routine, lengths, args, total
+):
+    """All are ones, and the long vector has 144 MiB without its gaps. Only in a new worker is an overrun sure
+    to fault."""
+    gateway = start_gateway()
+    job = {
+        "device": HOST,
+        "buffers": {role: zeros("float64", n) | {"fill": 1} for role, n in lengths.items()},
+        "steps": [
+            {"blas": routine, "args": args | {role: role for role in lengths}},
+            {"blas": "asum", "args": {"X": [*lengths][-1], "Scalar": "total"}},
+        ],
+        "outputs": ["total"],
+    }
+    job["buffers"]["total"] = zeros("float64", 1)
+    assert data(gateway.run(job), "total") == [total]
+
+
+@pytest.mark.parametrize("layout", ["row", "column"])
+def test_outer_product_in_several_strips_matches_numpy(gateway, rng, layout):
+    x, y = rng.normal(size=2), rng.normal(size=2 * 300_000)
+    vectors, key = ({"X": x, "Y": y}, "y_inc") if layout == "row" else ({"X": y, "Y": x}, "x_inc")
+    a = call(gateway, HOST, "ger", vectors | {"A": np.zeros((2, 300_000))}, layout=layout, **{key: 2})
+    np.testing.assert_array_equal(a, np.outer(x, y[::2]))
+
+
+def test_column_layout_takes_shapes_of_rows_and_columns_if_the_sizes_are_given(gateway, rng):
+    a, b = rng.normal(size=(2, 3)), rng.normal(size=(3, 4))
+    arrays = {"A": a.T.reshape(2, 3), "B": b.T.reshape(3, 4), "C": np.zeros((2, 4))}
+    c = call(gateway, HOST, "gemm", arrays, layout="column", m=2, n=4, k=3)
+    np.testing.assert_allclose(c.reshape(4, 2).T, a @ b, rtol=0, atol=1e-14)
+
+
 def test_matrix_that_is_only_read_is_used_where_it_is_resident(offload, rng):
     """There is no room for a private copy of it."""
     a, x = rng.normal(size=(2400, 2400)), rng.normal(size=2400)

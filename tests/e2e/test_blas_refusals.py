@@ -36,7 +36,13 @@ REFUSALS = [
     ("scal", {"X": "ints"}, "X", ["int32", "float32, float64, complex64 and complex128"]),
     ("scal", {"X": "halves"}, "X", ["float16"]),
     ("axpy", AXPY | {"Y": "doubles"}, "Y", ["float64", "float32"]),
-    ("dot", {"X": "z3", "Y": "z3", "Scalar": "z33"}, "X", ["complex64", "float32 and float64"]),
+    (
+        "dot",
+        {"X": "z3", "Y": "z3", "Scalar": "z33"},
+        "X",
+        ["complex64", "float32 and float64", "use dotu or dotc"],
+    ),
+    ("hemv", {"A": "a33", "X": "x3", "Y": "y3"}, "A", ["use symv"]),
     ("nrm2", {"X": "z3", "Scalar": "z33"}, "Scalar", ["complex64", "float32"]),
     ("amax", {"X": "x3", "Scalar": "y3"}, "Scalar", ["int32, int64, uint32 and uint64"]),
     ("scal", {"X": "x3", "alpha": [1, 2]}, "alpha", ["complex"]),
@@ -108,6 +114,12 @@ def test_wrong_argument_is_refused_and_named(gateway, routine, args, key, words)
 )
 def test_malformed_step_is_refused(gateway, step, key, word):
     assert_refused(gateway.post(job_of(step)), f"/steps/0/{key}", word)
+
+
+def test_index_that_might_not_fit_its_buffer_is_refused(gateway):
+    job = job_of({"blas": "amax", "args": {"X": "long", "Scalar": "ints"}})
+    job["buffers"] = BUFFERS | {"long": zeros("float32", 2**31 + 1)}
+    assert_refused(gateway.post(job), "/steps/0/args/Scalar", "2147483648", "int32", "int64")
 
 
 def test_calls_that_the_refusals_start_from_are_accepted(gateway):

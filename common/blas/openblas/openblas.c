@@ -1,6 +1,7 @@
 /* BLAS on a CPU, through OpenBLAS. Its OpenMP build takes its threads from the pool that C kernels use. */
 #include "blas/foreign.h"
 #include "blas/library.h"
+#include "blas/openblas/band.h"
 #include "blas/openblas/half.h"
 
 #include <cblas.h>
@@ -49,6 +50,24 @@ static bool call_once(QnBlasCall *call, GError **error)
     return true;
 }
 
+/* OpenBLAS gathers the vector that runs along the matrix's lines in a work area, whether it fits or not. */
+static bool add_outer_product(const QnBlasCall *whole, GError **error)
+{
+    enum { MAX_WIDTH = 1 << 18, A = 2 };
+    QnBlasSize axes[2];
+    qn_blas_call_axes(whole, A, axes);
+    for (int64_t start = 0; start < whole->sizes[axes[1]]; start += MAX_WIDTH) {
+        QnBlasCall strip = *whole;
+        QnOperand *vector = &strip.operands[axes[1] == QN_BLAS_N];
+        strip.sizes[axes[1]] = MIN(MAX_WIDTH, whole->sizes[axes[1]] - start);
+        strip.operands[A].offset += start;
+        vector->offset += start * vector->pitch;
+        if (!call_once(&strip, error))
+            return false;
+    }
+    return true;
+}
+
 static bool call_item(const QnBlasCall *batch, int64_t item, GError **error)
 {
     QnBlasCall call = *batch;
@@ -71,6 +90,12 @@ static bool is_for_one_thread_each(const QnBlasCall *call)
 static bool run(void *queue G_GNUC_UNUSED, void *context, GError **error)
 {
     const QnBlasCall *call = context;
+    if (qn_band_takes(call)) {
+        qn_band_multiply(call);
+        return true;
+    }
+    if (call->routine->operands[0].form == QN_FORM_VECTOR && qn_blas_call_result_form(call) == QN_FORM_MATRIX)
+        return add_outer_product(call, error);
     int64_t batch = call->sizes[QN_BLAS_BATCH];
     /* The first goes alone, as it looks the routine up. */
     bool ok = call_item(call, 0, error);
