@@ -3,6 +3,8 @@
 
 #include "array/array.h"
 
+#include <stdatomic.h>
+
 /* Floats match when |value - reference| <= atol + rtol * |reference|. With a negative `atol`, that term is
  * `rtol` times the root mean square of the reference's nearby elements, since a sum that cancels keeps its
  * terms' errors. An infinity matches only itself, NaN only NaN, and integers only exactly. */
@@ -15,8 +17,9 @@ typedef struct {
     double max_abs_error, max_rel_error;
 } QnComparison;
 
+/* Another thread may set `is_abandoned`, which ends it early. */
 bool qn_array_compare(const QnArray *array, const QnArray *reference, QnTolerance tolerance,
-                      QnComparison *comparison, GError **error);
+                      const atomic_bool *is_abandoned, QnComparison *comparison, GError **error);
 
 /* The relative error to expect, at worst, of a `dtype` that was summed from so many terms in `working`. */
 double qn_rounding_bound(QnDtype dtype, QnDtype working, double n_terms);

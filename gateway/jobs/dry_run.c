@@ -3,6 +3,7 @@
 #include "jobs/admission.h"
 #include "jobs/document.h"
 #include "jobs/order.h"
+#include "jobs/verifier.h"
 
 /* The jobs go one after another. */
 typedef struct {
@@ -70,6 +71,7 @@ static void advance(DryRun *run)
     if (record->job->lacks_steps)
         qn_fail(&error, QN_BAD_REQUEST, "a dry run waits for no input; give each such buffer its \"dtype\"");
     if (error || !qn_admission_check(run->cluster, record, &error) ||
+        !qn_verifier_admit(run->cluster, record, &error) ||
         !((preview = qn_dispatch_preview(run->dispatch, record)).device ||
           qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {
         finish(run, error);

@@ -210,7 +210,7 @@ void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
 static bool check_fit(const QnJobs *jobs, const QnRecord *record, GError **error)
 {
     return qn_admission_check(jobs->cluster, record, error) &&
-           qn_verifier_admit(jobs->verifier, record, error);
+           qn_verifier_admit(jobs->cluster, record, error);
 }
 
 /* Dispatches a job that has all its inputs, or with a fault fails it. */
@@ -314,7 +314,7 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
-    jobs->verifier = qn_verifier_new(cluster, jobs->dispatch, on_change, jobs);
+    jobs->verifier = qn_verifier_new(jobs->dispatch, on_change, jobs);
     g_autoptr(GPtrArray) recovered = g_ptr_array_new();
     if (!recover(jobs, QN_QUEUED, recovered, error) || !recover(jobs, QN_RUNNING, recovered, error))
         return NULL;

@@ -18,6 +18,7 @@ struct QnVerdict {
     uint32_t n_pairs;
     Pair *pairs;
     GError *error; /* why they could not be compared */
+    atomic_bool is_abandoned;
 };
 
 /* By a descriptor of its own, since the record's file is being synced on another thread, and may be removed.
@@ -75,11 +76,17 @@ void qn_verdict_compare(QnVerdict *verdict)
 {
     for (Pair *pair = verdict->pairs; pair < verdict->pairs + verdict->n_pairs && !verdict->error; pair++) {
         if (qn_shape_equal(&pair->ours.shape, &pair->theirs.shape))
-            qn_array_compare(&pair->ours, &pair->theirs, pair->tolerance, &pair->comparison, &verdict->error);
+            qn_array_compare(&pair->ours, &pair->theirs, pair->tolerance, &verdict->is_abandoned,
+                             &pair->comparison, &verdict->error);
         else
             qn_fail(&verdict->error, QN_VERIFY_FAILED, "\"%s\" ends with another shape in the reference",
                     pair->name);
     }
+}
+
+void qn_verdict_abandon(QnVerdict *verdict)
+{
+    verdict->is_abandoned = true;
 }
 
 static const char *format_element(const QnArray *array, uint64_t index, QnArena *arena)
@@ -128,11 +135,10 @@ static bool is_independent(const QnRecord *record, const QnRecord *reference)
         return true;
     const QnPlacement *ours = record->n_parts ? &record->part_states->placement : &record->placement,
                       *theirs = &reference->placement;
-    if (ours->kind != theirs->kind || ours->backend != theirs->backend)
-        return true;
-    return ours->kind == QN_KIND_CPU
-               ? ours->backend == QN_BACKEND_OPENCL && record->job->blas_dtypes
-               : ours->backend != QN_BACKEND_OFFLOAD && g_strcmp0(ours->device, theirs->device);
+    if (ours->kind == QN_KIND_CPU && theirs->kind == QN_KIND_CPU)
+        return ours->backend == QN_BACKEND_OPENCL && record->job->blas_dtypes;
+    return ours->kind != theirs->kind || ours->backend != theirs->backend ||
+           (ours->backend != QN_BACKEND_OFFLOAD && g_strcmp0(ours->device, theirs->device));
 }
 
 void qn_verdict_apply(const QnVerdict *verdict, QnRecord *record, const QnRecord *reference)

@@ -12,5 +12,7 @@ void qn_verdict_free(QnVerdict *verdict);
 
 /* The slow part, for any thread. */
 void qn_verdict_compare(QnVerdict *verdict);
+/* Cuts that short, for a verdict that will not be applied. */
+void qn_verdict_abandon(QnVerdict *verdict);
 /* Gives a record that has succeeded its `verify`, and fails it unless all its results matched. */
 void qn_verdict_apply(const QnVerdict *verdict, QnRecord *record, const QnRecord *reference);

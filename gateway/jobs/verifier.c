@@ -5,12 +5,12 @@
 #include "jobs/verdict.h"
 
 struct QnVerifier {
-    QnCluster *cluster;
     QnDispatch *dispatch;
     void (*on_change)(QnRecord *record, bool is_urgent, void *context);
     void *context;
     QnBackground *comparers;
     GQueue verifications;
+    bool is_stopping;
 };
 
 /* Both records point to it, and it holds both. */
@@ -22,10 +22,10 @@ typedef struct QnVerification {
     guint starter;
 } QnVerification;
 
-QnVerifier *qn_verifier_new(QnCluster *cluster, QnDispatch *dispatch,
+QnVerifier *qn_verifier_new(QnDispatch *dispatch,
                             void (*on_change)(QnRecord *, bool is_urgent, void *context), void *context)
 {
-    return g_memdup2(&(QnVerifier){cluster, dispatch, on_change, context, qn_background_new(2), G_QUEUE_INIT},
+    return g_memdup2(&(QnVerifier){dispatch, on_change, context, qn_background_new(2), G_QUEUE_INIT, false},
                      sizeof(QnVerifier));
 }
 
@@ -43,6 +43,10 @@ static void dismiss(QnVerification *verification)
 
 void qn_verifier_free(QnVerifier *verifier)
 {
+    verifier->is_stopping = true;
+    for (const GList *link = verifier->verifications.head; link; link = link->next)
+        if (((QnVerification *)link->data)->verdict)
+            qn_verdict_abandon(((QnVerification *)link->data)->verdict);
     qn_background_free(verifier->comparers);
     for (QnVerification *verification; (verification = g_queue_peek_head(&verifier->verifications));) {
         verification->reference->verification = NULL;
@@ -62,20 +66,20 @@ static QnRecord *new_reference(const QnRecord *record)
     return reference;
 }
 
-static bool admit(const QnVerifier *verifier, const QnRecord *reference, GError **error)
+static bool admit(const QnCluster *cluster, const QnRecord *reference, GError **error)
 {
     g_autoptr(GError) misfit = NULL;
-    return qn_admission_check(verifier->cluster, reference, &misfit) ||
+    return qn_admission_check(cluster, reference, &misfit) ||
            qn_fail(error, qn_error_code(misfit), "for its reference, %s", misfit->message) ||
            qn_fail_at(error, "/verify");
 }
 
-bool qn_verifier_admit(const QnVerifier *verifier, const QnRecord *record, GError **error)
+bool qn_verifier_admit(const QnCluster *cluster, const QnRecord *record, GError **error)
 {
     if (!record->job->verify)
         return true;
     QnRecord *reference = new_reference(record);
-    bool ok = admit(verifier, reference, error);
+    bool ok = admit(cluster, reference, error);
     qn_record_unref(reference);
     return ok;
 }
@@ -86,6 +90,10 @@ static void conclude(void *data)
     QnVerification *verification = data;
     QnVerifier *verifier = verification->verifier;
     QnRecord *record = verification->record;
+    if (record->end_state == QN_SUCCEEDED && verifier->is_stopping) {
+        dismiss(verification);
+        return;
+    }
     if (record->end_state == QN_SUCCEEDED)
         qn_verdict_apply(verification->verdict, record, verification->reference);
     record->n_unsynced--;
@@ -134,10 +142,11 @@ bool qn_verifier_notice(QnVerifier *verifier, QnRecord *record)
     }
     if (!verification && record->end_state == QN_SUCCEEDED && record->job->verify && !record->verdict) {
         begin(verifier, record);
-    } else if (verification && record->end_state != QN_SUCCEEDED &&
-               !qn_record_has_ended(verification->reference)) {
+    } else if (verification && record->end_state != QN_SUCCEEDED) {
         g_clear_handle_id(&verification->starter, g_source_remove);
-        qn_dispatch_end(verifier->dispatch, verification->reference, QN_CANCELLED, &(QnResult){0});
+        if (!qn_record_has_ended(verification->reference))
+            qn_dispatch_end(verifier->dispatch, verification->reference, QN_CANCELLED, &(QnResult){0});
+        qn_verdict_abandon(verification->verdict);
     }
     return false;
 }

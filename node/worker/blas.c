@@ -3,6 +3,7 @@
 #include "blas/library.h"
 #include "buffers.h"
 #include "job/resolve.h"
+#include "processor.h"
 #include "stopwatch.h"
 
 #include <inttypes.h>
@@ -11,18 +12,49 @@
 enum { TILE = 64 };
 
 /* A worker has one backend, so these serve all its jobs. */
-static const QnBlasLibrary *library;
+static const QnBlasLibrary *libraries[QN_N_SIDES];
 static GHashTable *rehearsed;
 
-static bool load_library(QnRun *run, GError **error)
+/* What runs a job's BLAS steps. */
+typedef struct {
+    QnRun *run;
+    QnSide side;
+    const QnProcessor *processor;
+    const QnBlasLibrary *library;
+} Runner;
+
+/* A reference on a CPU has CBLAS even beside an OpenCL program, so its BLAS steps run as host steps do. */
+static bool find_runner(QnRun *run, Runner *runner, GError **error)
 {
-    int64_t started_ns = qn_now_ns();
-    library = qn_blas_library_load(run->worker->backend_id, error);
-    run->result.costs.compile_ns += qn_now_ns() - started_ns;
-    return library;
+    QnWorker *worker = run->worker;
+    bool is_on_host = run->job->is_reference && worker->backend_id == QN_BACKEND_OPENCL &&
+                      worker->backend->device_shares_memory(worker->device);
+    QnSide side = is_on_host ? QN_SIDE_HOST : QN_SIDE_DEVICE;
+    if (!(run->programs[side].processor = qn_processor_open(worker, side, error)))
+        return false;
+    if (!libraries[side]) {
+        int64_t started_ns = qn_now_ns();
+        libraries[side] = qn_blas_library_load(is_on_host ? QN_BACKEND_HOST : worker->backend_id, error);
+        run->result.costs.compile_ns += qn_now_ns() - started_ns;
+    }
+    *runner = (Runner){run, side, run->programs[side].processor, libraries[side]};
+    return runner->library;
 }
 
-static bool check_limit(const char *key, const char *verb, int64_t value, int64_t limit, GError **error)
+/* With a step it is timed as that. */
+static bool queue_call(const Runner *runner, const QnStep *step, QnBlasCall *call, GError **error)
+{
+    const QnProcessor *processor = runner->processor;
+    QnStopwatch *stopwatch = runner->run->stopwatch;
+    qn_processor_enter(processor);
+    bool ok = processor->backend->queue_native(processor->queue, runner->library->run, call,
+                                               step ? qn_stopwatch_start(stopwatch, step) : NULL, error);
+    qn_processor_leave(processor);
+    return ok && (!step || qn_stopwatch_queued(stopwatch, error));
+}
+
+static bool check_limit(const QnBlasLibrary *library, const char *key, const char *verb, int64_t value,
+                        int64_t limit, GError **error)
 {
     return value <= limit ||
            qn_fail(error, QN_UNSUPPORTED,
@@ -32,42 +64,40 @@ static bool check_limit(const char *key, const char *verb, int64_t value, int64_
            qn_fail_at(error, "/args/%s", key);
 }
 
-static bool check_limits(const QnBlasCall *call, GError **error)
+static bool check_limits(const QnBlasLibrary *library, const QnBlasCall *call, GError **error)
 {
     for (QnBlasSize size = 0; size < QN_N_BLAS_SIZES; size++)
-        if (!check_limit(qn_blas_size_keys[size], "is", call->sizes[size], library->max_size, error))
+        if (!check_limit(library, qn_blas_size_keys[size], "is", call->sizes[size], library->max_size, error))
             return false;
     for (uint32_t i = 0; i < call->n_operands; i++) {
         const QnRoleInfo *role = &qn_roles[call->routine->operands[i].role];
         const char *pitch_key = role->placings[QN_BLAS_PITCH];
-        if ((pitch_key && !check_limit(pitch_key, "is", call->operands[i].pitch, library->max_size, error)) ||
-            !check_limit(role->key, "reaches element", (int64_t)qn_blas_call_reach(call, i),
+        if ((pitch_key &&
+             !check_limit(library, pitch_key, "is", call->operands[i].pitch, library->max_size, error)) ||
+            !check_limit(library, role->key, "reaches element", (int64_t)qn_blas_call_reach(call, i),
                          library->max_reach, error))
             return false;
     }
     return true;
 }
 
-/* Makes the call with zeros in place of its first operands, and waits. With a step it is timed as that. */
-static bool call_on_zeros(QnRun *run, const QnStep *step, QnBlasCall *call, uint32_t n_replaced,
+/* Makes the call with zeros in place of its first operands, and waits. */
+static bool call_on_zeros(const Runner *runner, const QnStep *step, QnBlasCall *call, uint32_t n_replaced,
                           GError **error)
 {
-    const QnWorker *worker = run->worker;
-    const QnBackend *backend = worker->backend;
+    const QnProcessor *processor = runner->processor;
+    const QnBackend *backend = processor->backend;
     QnMemory *memories[QN_MAX_OPERANDS] = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < n_replaced; i++) {
         uint64_t size_bytes = qn_blas_call_tighten(call, i) * qn_dtypes[call->operands[i].dtype].size_bytes;
-        ok = (memories[i] = backend->memory_new(worker->device, size_bytes, error)) &&
-             backend->queue_fill(worker->queue, (QnPlace){memories[i], 0}, size_bytes, (QnBytes){"", 1}, NULL,
-                                 error);
+        ok = (memories[i] = backend->memory_new(processor->device, size_bytes, error)) &&
+             backend->queue_fill(processor->queue, (QnPlace){memories[i], 0}, size_bytes, (QnBytes){"", 1},
+                                 NULL, error);
         call->operands[i].memory = ok ? backend->memory_handle(memories[i]) : NULL;
     }
-    ok = ok &&
-         backend->queue_native(worker->queue, library->run, call,
-                               step ? qn_stopwatch_start(run->stopwatch, step) : NULL, error) &&
-         (!step || qn_stopwatch_queued(run->stopwatch, error));
-    ok &= backend->queue_finish(worker->queue, ok ? error : NULL);
+    ok = ok && queue_call(runner, step, call, error);
+    ok &= backend->queue_finish(processor->queue, ok ? error : NULL);
     for (uint32_t i = 0; i < n_replaced; i++)
         g_clear_pointer(&memories[i], backend->memory_free);
     return ok;
@@ -84,8 +114,9 @@ static void *variant_of(const QnBlasCall *call)
 
 /* A small call comes before the first of each variant, so that what the library spends on setting up and on
  * generating code counts as compile time. */
-static bool rehearse(QnRun *run, const QnBlasCall *call, GError **error)
+static bool rehearse(const Runner *runner, const QnBlasCall *call, GError **error)
 {
+    QnRun *run = runner->run;
     if (!rehearsed)
         rehearsed = g_hash_table_new(NULL, NULL);
     if (!g_hash_table_add(rehearsed, variant_of(call)))
@@ -97,7 +128,7 @@ static bool rehearse(QnRun *run, const QnBlasCall *call, GError **error)
     if (!qn_stopwatch_settle(run->stopwatch, error))
         return false;
     int64_t started_ns = qn_now_ns();
-    bool ok = call_on_zeros(run, NULL, &small, small.n_operands, error);
+    bool ok = call_on_zeros(runner, NULL, &small, small.n_operands, error);
     run->result.costs.compile_ns += qn_now_ns() - started_ns;
     return ok;
 }
@@ -131,15 +162,15 @@ static bool overwrites_buffer(const QnBlasCall *call, const QnArray *array)
 
 bool qn_blas_run(QnRun *run, const QnStep *step, GError **error)
 {
-    const QnWorker *worker = run->worker;
+    Runner runner;
     QnBlasCall call;
     if (!qn_resolve_blas(&step->blas, &run->scope, &call, error))
         return false;
     if (qn_blas_call_reach(&call, call.n_operands - 1) == 0)
         return true;
     uint32_t n_zeros = pad_empty_sum(&call) ? call.n_operands - 1 : 0;
-    if (!(library || load_library(run, error)) || !check_limits(&call, error) ||
-        (library->is_lazy && !rehearse(run, &call, error)))
+    if (!find_runner(run, &runner, error) || !check_limits(runner.library, &call, error) ||
+        (runner.library->is_lazy && !rehearse(&runner, &call, error)))
         return false;
 
     uint16_t result = step->blas.buffers[call.n_operands - 1];
@@ -148,13 +179,10 @@ bool qn_blas_run(QnRun *run, const QnStep *step, GError **error)
     for (uint32_t i = n_zeros; i < call.n_operands; i++) {
         QnMemory *memory;
         bool is_written = qn_routines[step->blas.routine].operands[i].is_written;
-        if (!qn_buffers_on(run->buffers, QN_SIDE_DEVICE, step->blas.buffers[i], is_written, &memory, error))
+        if (!qn_buffers_on(run->buffers, runner.side, step->blas.buffers[i], is_written, &memory, error))
             return false;
-        call.operands[i].memory = worker->backend->memory_handle(memory);
+        call.operands[i].memory = runner.processor->backend->memory_handle(memory);
     }
-    if (n_zeros)
-        return call_on_zeros(run, step, &call, n_zeros, error);
-    return worker->backend->queue_native(worker->queue, library->run, &call,
-                                         qn_stopwatch_start(run->stopwatch, step), error) &&
-           qn_stopwatch_queued(run->stopwatch, error);
+    return n_zeros ? call_on_zeros(&runner, step, &call, n_zeros, error)
+                   : queue_call(&runner, step, &call, error);
 }

@@ -29,7 +29,7 @@ typedef struct {
     QnWorkerStatus *status;
 } QnWorker;
 
-/* One of a job's programs. All NULL if it has none on that side. */
+/* One of a job's programs. Without one on that side, only BLAS steps set `processor`. */
 typedef struct {
     const QnProcessor *processor;
     const QnArtifact *artifact;

@@ -1,10 +1,13 @@
 """A second opinion on a job's results."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-from harness import wait_until
+from blas_devices import DEVICES
+from harness import descendants, wait_until
 from jobs import assert_error, assert_refused, data, echo, zeros
-from specimens import busy, c_job, cancel, current, squares
+from specimens import busy, c_job, cancel, current, on, squares
 
 ON_COPROCESSOR = {"device": {"kind": "coprocessor"}}
 # The offload backend's worker is told apart by its command line.
@@ -103,6 +106,27 @@ def test_given_tolerances_stand(offload, verify, passes):
     assert (result["state"] == "succeeded", "verify" in result) == (passes, bool(verify))
 
 
+@pytest.mark.parametrize(
+    ("count", "values", "mistake"),
+    [
+        (16385, "y[n - 1] = 0", "y[n - 1] = 1e-5"),
+        (256, "for (long i = 0; i < n; i++) y[i] = 1e-40", "memset(y, 0, n * sizeof *y)"),
+    ],
+    ids=["last sum cancels", "subnormals are flushed"],
+)
+def test_rounding_near_zero_passes(offload, count, values, mistake):
+    job = ramp("float32", mistake, count)
+    job["program"]["source"] = job["program"]["source"].replace("if (is_offload", f"{values}; if (is_offload")
+    assert offload.run(job)["verify"]["outputs"]["y"]["max_abs_error"] > 0
+
+
+def test_default_tolerance_catches_errors_however_long_the_sums_may_be(offload):
+    job = ramp("float32", "y[0] = 1.05", 1)
+    job["buffers"] |= {"wide": zeros("float32", 0, 2**40)}
+    job["steps"].append({"fill": "wide", "value": 0})
+    assert offload.finish(job)["verify"]["outputs"]["y"]["mismatches"] == 1
+
+
 def test_nan_and_infinity_match_themselves(offload):
     job = echo({"dtype": "float32", "data": ["NaN", "Infinity", 0]}) | {"verify": {"rtol": 0}}
     assert offload.run(job)["verify"]["passed"]
@@ -112,6 +136,35 @@ def test_reference_that_ran_the_same_way_is_not_independent(offload):
     assert not offload.run(squares(device={"kind": "cpu"}, verify=True))["verify"]["independent"]
     verify = offload.run(squares(device={"kind": "cpu"}, verify=ON_COPROCESSOR))["verify"]
     assert (verify["independent"], verify["reference"]["kind"]) == (True, "coprocessor")
+
+
+def test_reference_has_cblas_beside_an_opencl_program(gateway):
+    source = "kernel void triple(global float *x) { x[get_global_id(0)] *= 3; }"
+    asum = {"X": "x", "Scalar": "sums"}
+    job = {
+        "program": {"language": "opencl", "source": source},
+        "buffers": {"x": zeros("complex64", 100000) | {"fill": 1}, "sums": zeros("float32", 2) | {"fill": 5}},
+        "steps": [
+            {"kernel": "triple", "global": ["2 * len(x)"], "args": ["x"]},
+            {"blas": "asum", "args": asum},
+            {"blas": "asum", "args": asum | {"n": 0, "scalar_offset": 1}},
+            {"kernel": "triple", "global": [2], "args": ["sums"]},
+        ],
+        "outputs": ["sums"],
+        "device": on("local0"),
+        "verify": {"device": on("local1")},
+    }
+    result = gateway.run(job)
+    assert (data(result, "sums"), result["verify"]["independent"]) == ([900000, 0], True)
+    agent = next(node["pid"] for node in gateway.get("/nodes")["nodes"] if node["name"] == "local1")
+    maps = [Path(f"/proc/{pid}/maps").read_text() for pid in descendants(agent)]
+    assert any("backend-opencl.so" in loaded and "blas-openblas.so" in loaded for loaded in maps)
+
+
+def test_reference_that_had_the_same_blas_through_another_backend_is_not_independent(offload):
+    job = gemm(9, "float32", 0, {"backend": "host"}) | {"verify": {"device": DEVICES["pocl"]}}
+    verify = offload.run(job)["verify"]
+    assert (verify["reference"]["backend"], verify["independent"]) == ("opencl", False)
 
 
 def test_reference_that_fails_is_named_and_the_outputs_stay(offload):
@@ -142,8 +195,9 @@ def test_reference_can_be_cancelled_and_its_time_is_not_the_jobs(offload):
         (squares(verify={"device": {"node": "far"}}), "no_device", "/verify", "reference"),
     ],
 )
-def test_bad_verify_is_refused(offload, job, code, pointer, words):
-    assert_refused(offload.post(job), pointer, words, code=code)
+@pytest.mark.parametrize("query", ["", "?dry_run=true"])
+def test_bad_verify_is_refused(offload, job, code, pointer, words, query):
+    assert_refused(offload.post(job, query=query), pointer, words, code=code)
 
 
 def gemm(order, dtype, low, device):
