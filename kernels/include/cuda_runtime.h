@@ -8,10 +8,12 @@
 #include <string.h>
 
 #include <new>
+#include <utility>
 
 #include "quern/atomics.h"
 #include "quern/entry.h"
 #include "quern/intrinsics.h"
+#include "quern/packed.h"
 #include "quern/textures.h"
 #include "quern/warp.h"
 #ifdef QUERN_LOCKSTEP

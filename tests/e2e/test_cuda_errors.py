@@ -97,7 +97,7 @@ def test_broken_block_is_a_clear_fault_and_the_next_job_succeeds(gateway, kernel
 
 def test_shared_memory_without_any_barrier_is_warned_of(gateway):
     source = """__global__ void k(int *x)
-        { __shared__ int s[32]; s[threadIdx.x] = x[0]; x[1] = s[threadIdx.x ^ 1]; }"""
+        { __shared__ int s[32]; s[threadIdx.x] = x[0]; x[1] = s[x[2]]; }"""
     assert "warp lockstep" in gateway.run(job(source, ON_CPU, launch("k", 1, 32, "x")))["log"]
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from cuda_cases import Batch, Out, launch
+from cuda_cases import ON_CPU, Batch, Out, launch
 
 random = np.random.default_rng(5)
 
@@ -182,6 +182,11 @@ def lockstep_cases():
     }
 
 
+def habit_cases():
+    rank = np.arange(64, dtype="i4")
+    return {"what_nvcc_lets_pass": launch("reverse", 1, 64, Out(63 - rank + (rank > 60)), shared_bytes=256)}
+
+
 def directed(exact, dtype):
     """Rounded down, up and towards zero."""
     nearest = exact.astype(dtype)
@@ -232,6 +237,19 @@ def integer_intrinsics(x, y):
     return [result % 2**32 for result in results]
 
 
+def packed_intrinsics(words):
+    (a, b), (c, d), (e, f), (g, h) = (
+        (words[:-1, None].view(lane).astype(int), words[1:, None].view(lane).astype(int))
+        for lane in ("u1", "i1", "u2", "i2")
+    )
+    saturated = [np.minimum(a + b, 255), np.clip(c - d, -128, 127), np.minimum(abs(c), 127)]
+    means = [(a + b + 1) // 2, np.sign(c + d) * ((abs(c + d) + 1) // 2)]
+    results = [lanes.astype("u1").view("u4") for lanes in (a - b, *saturated, *means, 255 * (c < d), a >= b)]
+    results += [abs(a - b).sum(1, keepdims=True)]
+    results += [lanes.astype("u2").view("u4") for lanes in (np.minimum(g, h), abs(e - f))]
+    return np.hstack(results).astype("u4")
+
+
 def intrinsic_cases():
     words = [0, 1, 2**31, 2**32 - 1, *random.integers(0, 2**32, 29).tolist()]
     reals = random.normal(size=33).astype("f4")
@@ -246,6 +264,9 @@ def intrinsic_cases():
     return {
         "integer_intrinsics": launch(
             "integers", 1, 32, np.uint32(words), Out(np.uint32([*map(integer_intrinsics, words, words[1:])]))
+        ),
+        "packed_intrinsics": launch(
+            "packed", 1, 32, np.uint32(words), Out(packed_intrinsics(np.uint32(words)))
         ),
         "directed_rounding": launch(
             "roundings", 1, 32, reals, Out(columns("f4", down, up, inward, x * y + x, up))
@@ -285,6 +306,7 @@ CASES = {
     "language.cu": language_cases(),
     "blocks.cu": block_cases(),
     "lockstep.cu": lockstep_cases(),
+    "habits.cu": habit_cases(),
     "numbers.cu": math_cases() | intrinsic_cases() | small_float_cases(),
 }
 
@@ -308,3 +330,18 @@ def test_only_code_that_leans_on_lockstep_is_warned_of_it_on_a_cpu(batch, cuda_d
     is_emulated = cuda_device["backend"] != "cuda"
     assert ("unrolled_sum uses volatile memory" in batch("lockstep.cu").result["log"]) == is_emulated
     assert "lockstep" not in batch("blocks.cu").result["log"]
+
+
+def test_lanes_that_share_plain_memory_with_no_barrier_keep_step_on_a_cpu(gateway):
+    x = ints(3, 64)
+    fours = np.int32([np.convolve(row, [1] * 4)[:32] for row in x[0].reshape(2, 32)])
+    cases = {
+        "looped_sum": launch("looped_sum", 3, 64, x, Out(x.sum(1, dtype="i4").repeat(32))),
+        "sums_of_four": launch("sums_of_four", 1, 64, x, Out(fours)),
+        "swap_pairs": launch("swap_pairs", 1, 64, x, Out(x[0, np.arange(64) ^ 1]), shared_bytes=256),
+        "loner": launch("loner", 1, 64, x, Out((x[0] + x[1])[np.arange(64) ^ 1])),
+    }
+    batch = Batch(gateway, ON_CPU, "neighbours.cu", cases)
+    for kernel in cases:
+        batch.check(kernel)
+        assert (f"warning: {kernel} " in batch.result["log"]) == (kernel != "loner")

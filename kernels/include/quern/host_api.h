@@ -63,8 +63,11 @@ struct cudaFuncAttributes {
 struct cudaDeviceProp {
     char name[256];
     size_t totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerMultiprocessor;
-    int major, minor, multiProcessorCount, warpSize, regsPerBlock, clockRate;
+    int major, minor, multiProcessorCount, warpSize, regsPerBlock;
     int maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxThreadsDim[3], maxGridSize[3];
+    /* CUDA 13 removed these. */
+    int clockRate, memoryClockRate, deviceOverlap, computeMode, kernelExecTimeoutEnabled, maxTexture1DLinear,
+        singleToDoublePrecisionPerfRatio, cooperativeMultiDeviceLaunch;
 };
 
 constexpr cudaExtent make_cudaExtent(size_t width, size_t height, size_t depth)
@@ -83,6 +86,7 @@ constexpr cudaPos make_cudaPos(size_t x, size_t y, size_t z)
 #define cudaEventDisableTiming 2
 #define cudaHostAllocDefault 0
 #define cudaMemAttachGlobal 1
+#define cudaStreamLegacy cudaStream_t(1)
 #define cudaStreamPerThread cudaStream_t(2)
 #define cudaStreamTailLaunch cudaStream_t(3)
 #define cudaStreamFireAndForget cudaStream_t(4)
@@ -137,3 +141,17 @@ QUERN_RUNTIME(cudaEventDestroy)
 QUERN_RUNTIME(cudaEventRecord)
 QUERN_RUNTIME(cudaEventSynchronize)
 QUERN_RUNTIME(cudaEventElapsedTime)
+
+/* CUDA 13 removed or changed these. */
+QUERN_RUNTIME(cudaThreadSynchronize)
+QUERN_RUNTIME(cudaThreadExit)
+QUERN_RUNTIME(cudaThreadSetLimit)
+QUERN_RUNTIME(cudaThreadGetLimit)
+QUERN_RUNTIME(cudaThreadSetCacheConfig)
+QUERN_RUNTIME(cudaThreadGetCacheConfig)
+QUERN_RUNTIME(cudaSetDoubleForDevice)
+QUERN_RUNTIME(cudaSetDoubleForHost)
+QUERN_RUNTIME(cudaMemPrefetchAsync)
+QUERN_RUNTIME(cudaMemAdvise)
+QUERN_RUNTIME(cudaGraphAddDependencies)
+QUERN_RUNTIME(cudaGraphAddNode)

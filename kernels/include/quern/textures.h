@@ -20,7 +20,13 @@ enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat 
 enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
 enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D };
 
-typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
+typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t, CUtexObject, CUsurfObject;
+
+enum cudaResourceType : int;
+struct cudaResourceDesc {
+};
+struct cudaTextureDesc {
+};
 
 struct cudaChannelFormatDesc {
     int x, y, z, w;
@@ -33,10 +39,13 @@ inline cudaChannelFormatDesc cudaCreateChannelDesc(Arguments...)
     return {};
 }
 
-/* References to textures, as programs before CUDA 12 have them. */
+namespace quern
+{
+/* The backend puts this for the `texture<...>` of programs from before CUDA 12. */
 template <class Texel, int Type = cudaTextureType1D, cudaTextureReadMode Mode = cudaReadModeElementType>
-struct texture {
+struct Texture {
 };
+} // namespace quern
 
 #define QUERN_FETCH(name, feature)                                                                           \
     template <class Texel, class... Arguments> inline Texel name(unsigned long long, Arguments...)           \
@@ -49,7 +58,7 @@ struct texture {
         quern_unsupported_##feature();                                                                       \
     }                                                                                                        \
     template <class Texel, int Type, cudaTextureReadMode Mode, class... Arguments>                           \
-    inline Texel name(texture<Texel, Type, Mode>, Arguments...)                                              \
+    inline Texel name(quern::Texture<Texel, Type, Mode>, Arguments...)                                       \
     {                                                                                                        \
         return name<Texel>(0ULL);                                                                            \
     }

@@ -94,6 +94,12 @@ inline void barrier(const char *file, unsigned line)
     __builtin_unreachable();
 }
 
+/* The backend calls this where it finds that lanes share memory that is not volatile. */
+QUERN_INLINE void keep_step()
+{
+    (void)+*static_cast<volatile uint32_t *>(&this_block()->n_blocks);
+}
+
 /* Every `extern __shared__` array becomes a reference that is bound to this. */
 struct DynamicShared {
     template <class Array> operator Array &() const

@@ -35,6 +35,13 @@ __global__ void integers(const unsigned *in, unsigned *out)
         min(int(x), y), __uhadd(x, y));
 }
 
+__global__ void packed(const unsigned *in, unsigned *out)
+{
+    unsigned x = in[threadIdx.x], y = in[threadIdx.x + 1];
+    put(out, __vsub4(x, y), __vaddus4(x, y), __vsubss4(x, y), __vabsss4(x), __vavgu4(x, y), __vavgs4(x, y),
+        __vcmplts4(x, y), __vsetgeu4(x, y), __vsadu4(x, y), __vmins2(x, y), __vabsdiffu2(x, y));
+}
+
 __global__ void roundings(const float *in, float *out)
 {
     float x = in[threadIdx.x], y = in[threadIdx.x + 1];

@@ -3,7 +3,6 @@
 #include "backend/toolchain/diagnostics.h"
 #include "describe.h"
 #include "headers.h"
-#include "rewrite.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,14 +12,16 @@
 
 /* A GPU neither traps nor minds which type memory is read as. IPA-reference takes no account of the barriers
  * in callees, and folding identical kernels would give them one description. The parameters leave each test
- * in a kernel a branch of its own, for the loop over threads to be split at. */
+ * in a kernel a branch of its own, for the loop over threads to be split at. The sanitizer has a function
+ * that lacks a `return` come back to its caller, as with nvcc. */
 #define CODE_FLAGS                                                                                           \
     "-fno-trapping-math", "-fno-strict-aliasing", "-fno-finite-loops", "-Wno-narrowing", "-Wno-attributes",  \
         "-fno-ipa-reference", "-fno-ipa-icf", "-fvisibility=hidden", "-ftls-model=local-dynamic",            \
         "-fno-gnu-unique", "-ffunction-sections", "-fdata-sections", "-fstack-clash-protection",             \
         "-fno-stack-protector", "-fcf-protection=none", "-g", "-fno-var-tracking", "-pipe",                  \
         "--param=logical-op-non-short-circuit=0", "--param=max-unswitch-insns=200",                          \
-        "--param=vect-max-version-for-alias-checks=40"
+        "--param=vect-max-version-for-alias-checks=40", "-fsanitize=unreachable",                            \
+        "-fsanitize-undefined-trap-on-error"
 
 /* See lockstep.h. */
 #define LOCKSTEP_FLAGS                                                                                       \
@@ -224,7 +225,7 @@ static bool compile_as_needed(Compiler *compiler, GError **error)
     if (!read_units(compiler, error))
         return false;
     for (uint32_t i = 0; i < findings->n_units; i++)
-        compiler->in_lockstep |= qn_mentions_volatile(&findings->units[i]->tokens);
+        compiler->in_lockstep |= findings->units[i]->may_need_lockstep;
     if (compiler->in_lockstep) {
         if (!read_units(compiler, error) || !compile_units(compiler, error))
             return false;
@@ -254,8 +255,9 @@ static bool check_kernel(const char *name, const QnReach *reach, GString *log, G
     if (reach->has_volatile)
         g_string_append_printf(
             log,
-            "warning: %s uses volatile memory, so this program's warps run in lockstep, slowly. Lanes that "
-            "have diverged may not meet again where they would on a GPU; __syncwarp() is exact.\n",
+            "warning: %s uses volatile memory, or reads what a neighbour wrote with no barrier between, so "
+            "this program's warps run in lockstep, slowly. Lanes that have diverged may not meet again where "
+            "they would on a GPU; __syncwarp() is exact.\n",
             name);
     else if (reach->has_shared && !reach->waits)
         g_string_append_printf(

@@ -17,7 +17,8 @@ typedef struct {
 /* A declaration, as far as it has been read. */
 typedef struct {
     QnDeclaration found;
-    bool is_type, is_class, is_namespace;
+    const QnToken *class_key; /* `struct`, `class` or `union` */
+    bool is_type, is_namespace;
     bool is_named;          /* the declarator's name has gone by */
     bool is_in_initializer; /* after `=` */
     bool has_member_list;   /* after a constructor's colon */
@@ -47,7 +48,8 @@ static void read_word(Head *head, const QnToken *word)
     found->needs_body |= qn_token_is_any(word, "constexpr consteval auto");
     found->is_extern |= qn_token_is(word, "extern") && word[1].text[0] != '"';
     head->is_type |= qn_token_is_any(word, "typedef using static_assert enum concept");
-    head->is_class |= qn_token_is_any(word, "struct class union") && !qn_token_is(word - 1, "enum");
+    if (qn_token_is_any(word, "struct class union") && !qn_token_is(word - 1, "enum"))
+        head->class_key = word;
     head->is_namespace |= qn_token_is(word, "namespace");
     if (qn_token_is(word, "operator") && !head->is_named) {
         found->name = "";
@@ -102,6 +104,21 @@ static const char *namespace_scope(const Reader *reader, const Head *head, uint3
     return qn_arena_text(reader->arena, scope->str);
 }
 
+/* Records `struct Tag {...};` and `typedef struct Tag {...} Name;`, but no specialisation. */
+static void record_class(Reader *reader, const Head *head, const QnToken *brace)
+{
+    const QnToken *tag = head->class_key + 1, *after = &reader->tokens[brace->partner + 1];
+    bool has_name = qn_token_is(&reader->tokens[head->found.first], "typedef") && qn_token_is_word(after);
+    bool is_plain = tag == brace ? has_name : qn_token_is_any(tag + 1, "{ :");
+    if (!is_plain || !qn_token_is(after + has_name, ";"))
+        return;
+    QnDeclaration found = head->found;
+    found.end = brace->partner + 2 + has_name;
+    found.name = has_name ? after->text : tag->text;
+    found.tag = tag == brace ? found.name : tag->text;
+    g_array_append_val(reader->declarations, found);
+}
+
 /* Whether the braces at `at` end the declaration. */
 static bool read_braces(Reader *reader, Head *head, uint32_t at)
 {
@@ -116,8 +133,9 @@ static bool read_braces(Reader *reader, Head *head, uint32_t at)
         record(reader, head, brace->partner + 1);
         return true;
     }
-    if (head->is_class && !head->is_named) {
+    if (head->class_key && !head->is_named) {
         read_scope(reader, at + 1, brace->partner, head->found.scope, true);
+        record_class(reader, head, brace);
         head->found.is_separable = false;
         head->found.name = NULL;
     }

@@ -1,5 +1,5 @@
-/* Where the functions and variables of a CUDA unit lie, what they are called, and which are device code. It
- * knows brackets and keywords, and nothing of types: those come from the compiler. */
+/* Where the functions, variables and classes of a CUDA unit lie, what they are called, and which are device
+ * code. It knows brackets and keywords, and nothing of types: those come from the compiler. */
 #pragma once
 
 #include "tokens.h"
@@ -9,6 +9,7 @@ typedef struct {
     uint32_t body;       /* a function's opening brace, or 0 */
     const char *scope;   /* as in "outer::inner::" */
     const char *name;    /* "" for an operator */
+    const char *tag;     /* a class's own name, which `name` is too unless a typedef gives it another */
     bool is_function, is_kernel;
     bool is_device;    /* marked as a kernel, or as a function or variable of the device */
     bool is_extern;    /* a variable that is defined elsewhere */

@@ -20,7 +20,7 @@ static void hollow_out(QnTokens *tokens, const QnDeclaration *function)
     tokens->items[function->body].replacement = "{ ::quern_host_function();";
 }
 
-/* Other variables stay, so that the compiler reports what is not a declaration at all. */
+/* Other variables and classes stay, so that the compiler reports what is not a declaration at all. */
 static bool mentions_toolkit(const QnTokens *tokens, const QnDeclaration *variable)
 {
     for (uint32_t i = variable->first; i < variable->end; i++)
@@ -53,6 +53,7 @@ static void erase_unmentioned(QnTokens *tokens, GPtrArray *candidates, GHashTabl
         for (guint i = candidates->len; i-- > 0;) {
             const QnDeclaration *candidate = candidates->pdata[i];
             if (!g_hash_table_contains(words, candidate->name) &&
+                !(candidate->tag && g_hash_table_contains(words, candidate->tag)) &&
                 !g_hash_table_contains(wanted, candidate->name))
                 continue;
             add_words(words, tokens, candidate->first, candidate->end);

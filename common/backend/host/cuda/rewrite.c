@@ -4,6 +4,7 @@ typedef struct {
     QnTokens *tokens;
     bool in_lockstep;
     QnArena *arena;
+    GHashTable *references; /* to dynamic shared memory: each one's scope and name */
 } Rewriter;
 
 static uint32_t index_of(const Rewriter *rewriter, const QnToken *token)
@@ -44,14 +45,26 @@ static void rewrite_bounds(Rewriter *rewriter, QnToken *token)
         erase(rewriter, token, partner(rewriter, token + 1));
 }
 
+/* A declaration may be repeated in one scope, and a definition may not: a repeat defines another name. */
+static const char *reference_name(Rewriter *rewriter, QnToken *name)
+{
+    QnToken *scope = name;
+    for (; scope->text[0] && !qn_token_is(scope, "{"); scope--)
+        if (qn_token_is(scope, "}"))
+            scope = partner(rewriter, scope);
+    if (g_hash_table_add(rewriter->references, g_strdup_printf("%p %s", (void *)scope, name->text)))
+        return name->text;
+    return qn_arena_printf(rewriter->arena, "quern_repeat_%u", index_of(rewriter, name));
+}
+
 /* `extern __shared__ T a[], b[];` becomes `static thread_local T (&a)[] = ..., (&b)[] = ...;`, since each
  * such name, whatever its type, stands for the same memory. */
 static void bind_to_dynamic_shared(Rewriter *rewriter, QnToken *token)
 {
     bool is_array = false;
-    for (; token->text[0] && !qn_token_is(token - 1, ";"); token++) {
+    for (token++; token->text[0] && !qn_token_is(token - 1, ";"); token++) {
         if (qn_token_is(token + 1, "[") && qn_token_is_word(token)) {
-            token->replacement = qn_arena_printf(rewriter->arena, "(&%s)", token->text);
+            token->replacement = qn_arena_printf(rewriter->arena, "(&%s)", reference_name(rewriter, token));
             is_array = true;
         } else if (qn_token_is_any(token, "( ["))
             token = partner(rewriter, token);
@@ -91,6 +104,18 @@ static void rewrite_asm(Rewriter *rewriter, QnToken *token)
     token->replacement = "::quern_unsupported_inline_PTX()";
 }
 
+/* Since CUDA 12 the word is free for a program's own names, so the template goes by another. */
+static void rewrite_texture(Rewriter *rewriter G_GNUC_UNUSED, QnToken *token)
+{
+    if (!qn_token_is(token + 1, "<") || qn_token_is_any(token - 1, ". -> ::"))
+        return;
+    QnToken *at = token + 2;
+    while (qn_token_is_word(at) || qn_token_is_any(at, "1 2 3 , ::"))
+        at++;
+    if (qn_token_is(at, ">"))
+        token->replacement = "::quern::Texture";
+}
+
 static bool starts_three(const QnToken *token, const char *text)
 {
     return qn_token_is(token, text) && qn_token_is(token + 1, text) && qn_token_is(token + 2, text);
@@ -122,6 +147,7 @@ static const struct {
     {"__launch_bounds__", rewrite_bounds},
     {"__shared__", rewrite_shared},
     {"asm __asm __asm__", rewrite_asm},
+    {"texture", rewrite_texture},
     {"<", rewrite_launch},
 };
 
@@ -143,7 +169,8 @@ static void declare_bound(Rewriter *rewriter, const QnDeclaration *kernel)
 
 void qn_rewrite(QnTokens *tokens, const QnOutline *outline, bool in_lockstep, QnArena *arena)
 {
-    Rewriter rewriter = {tokens, in_lockstep, arena};
+    g_autoptr(GHashTable) references = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Rewriter rewriter = {tokens, in_lockstep, arena, references};
     qn_outline_each (declaration, outline)
         if (declaration->is_kernel && declaration->body)
             declare_bound(&rewriter, declaration);

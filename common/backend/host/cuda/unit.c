@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "neighbours.h"
 #include "prune.h"
 #include "rewrite.h"
 
@@ -99,7 +100,9 @@ QnUnit *qn_unit_read(char *text, QnRequests *requests, QnUnitOptions options, Qn
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     claim(unit, requests, wanted, arena);
     qn_prune(&unit->tokens, &unit->outline, wanted, options.prunes_device_code);
+    unit->may_need_lockstep = qn_neighbours_keep_step(&unit->tokens, &unit->outline);
     qn_rewrite(&unit->tokens, &unit->outline, options.in_lockstep, arena);
+    unit->may_need_lockstep |= qn_mentions_volatile(&unit->tokens);
     return unit;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
 
 struct QnUnit {
     QnTokens tokens;
+    bool may_need_lockstep;
     QnOutline outline;
     const char **spellings; /* of each request, with macros expanded */
 };
