@@ -14,6 +14,7 @@
 #include "quern/entry.h"
 #include "quern/intrinsics.h"
 #include "quern/packed.h"
+#include "quern/shifts.h"
 #include "quern/textures.h"
 #include "quern/warp.h"
 #ifdef QUERN_LOCKSTEP

@@ -184,7 +184,14 @@ def lockstep_cases():
 
 def habit_cases():
     rank = np.arange(64, dtype="i4")
-    return {"what_nvcc_lets_pass": launch("reverse", 1, 64, Out(63 - rank + (rank > 60)), shared_bytes=256)}
+    width = np.arange(33)
+    masks = columns("u4", width, 2**width - 1, 2**width - 1, (-8 >> width) * 4)
+    return {
+        "what_nvcc_lets_pass": launch("reverse", 1, 64, Out(63 - rank + (rank > 60)), shared_bytes=256),
+        "masks_of_no_bits_and_of_all": launch(
+            "masks", 1, 33, Out(masks, columns("u4", width, 0, 2**32 - 1, 0))
+        ),
+    }
 
 
 def directed(exact, dtype):

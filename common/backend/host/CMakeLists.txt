@@ -9,7 +9,7 @@ add_library(quern-cpu OBJECT
   runtime.c leftovers.c
   exports.c native.c ispc/compile.c ispc/library.c ispc/stub.c
   cuda/compile.c cuda/headers.c cuda/unit.c cuda/tokens.c cuda/outline.c cuda/prune.c cuda/rewrite.c
-  cuda/neighbours.c cuda/reach.c cuda/describe.c
+  cuda/neighbours.c cuda/shifts.c cuda/reach.c cuda/describe.c
   cuda/launch.c cuda/scheduler.c cuda/region.c)
 set(kernel_headers ${PROJECT_SOURCE_DIR}/kernels/include)
 target_include_directories(quern-cpu PRIVATE ${kernel_headers})

@@ -37,6 +37,23 @@ __global__ void reverse(int *out)
     out[rank] = pairs[31 - rank / 2][1 - rank % 2] + offset.current;
 }
 
+enum { SIDE = 1 << 1, AREA = SIDE << 1 };
+
+template <class Item> struct Box {
+    Item item;
+    int bits : 5;
+};
+
+__global__ void masks(unsigned *widths)
+{
+    unsigned *row = widths + AREA * threadIdx.x, width = row[0];
+    __syncthreads();
+    Box<Box<unsigned>> box = {{row[2]}, -8};
+    row[1] = (1U << width) - 1;
+    row[2] = box.item.item >> 32 - width;
+    row[3] = box.bits >> width << SIDE;
+}
+
 // With `auto`, its body has to be compiled.
 auto overlaps(const cudaDeviceProp &properties)
 {

@@ -9,6 +9,12 @@ typedef struct {
     uint32_t write;      /* the array's name, in an assignment to one of its elements */
 } Search;
 
+/* The variables that tell a block's threads apart. */
+typedef struct {
+    GHashTable *here;     /* those that a function assigns, with NULL for any that is alike in all */
+    GHashTable *anywhere; /* for its parameters, which are usually named after their arguments */
+} LaneWords;
+
 typedef enum { NOTHING, NEIGHBOUR_READ, CHAIN_BROKEN } Sighting;
 
 static uint32_t after_subscripts(const QnToken *items, uint32_t name)
@@ -51,30 +57,35 @@ static bool is_write(const QnToken *items, uint32_t at)
 }
 
 /* Whether these tokens tell the threads of a block apart, and not its blocks. */
-static bool is_lane_index(const QnToken *items, uint32_t first, uint32_t end, GHashTable *lane_words)
+static bool is_lane_index(const QnToken *items, uint32_t first, uint32_t end, const LaneWords *words)
 {
     bool has_lane = false;
     for (uint32_t i = first; i < end; i++) {
         if (qn_token_is(&items[i], "blockIdx"))
             return false;
-        has_lane |= g_hash_table_contains(lane_words, items[i].text);
+        void *is_lane;
+        if (g_hash_table_lookup_extended(words->here, items[i].text, NULL, &is_lane))
+            has_lane |= is_lane != NULL;
+        else
+            has_lane |= g_hash_table_contains(words->anywhere, items[i].text);
     }
     return has_lane;
 }
 
-/* Scopes are ignored, since a callee's parameter is usually named after its argument. */
-static GHashTable *find_lane_words(const QnTokens *tokens)
+static void read_assignments(const QnToken *items, const QnDeclaration *function, LaneWords *words)
 {
-    GHashTable *words = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(words, "threadIdx");
-    g_hash_table_add(words, "thread_rank");
-    const QnToken *items = tokens->items;
-    for (uint32_t i = 0; i < tokens->count; i++)
-        if (qn_token_is_word(&items[i]) && qn_token_is(&items[i + 1], "=") &&
-            starts_assignment(&items[i + 1]) &&
-            is_lane_index(items, i + 2, MIN(next_of(items, i + 2, ", ;"), i + MAX_DISTANCE), words))
-            g_hash_table_add(words, (char *)items[i].text);
-    return words;
+    g_hash_table_remove_all(words->here);
+    for (uint32_t i = function->body; i && i < function->end; i++) {
+        char *word = (char *)items[i].text;
+        if (!qn_token_is(&items[i + 1], "=") || !starts_assignment(&items[i + 1]) ||
+            !qn_token_is_word(&items[i]) || g_hash_table_lookup(words->here, word))
+            continue;
+        bool is_lane =
+            is_lane_index(items, i + 2, MIN(next_of(items, i + 2, ", ;"), i + MAX_DISTANCE), words);
+        g_hash_table_insert(words->here, word, is_lane ? word : NULL);
+        if (is_lane)
+            g_hash_table_add(words->anywhere, word);
+    }
 }
 
 /* How many of the first `count` tokens are alike, going by `step` from each. */
@@ -173,12 +184,19 @@ static void keep_step(const Search *search, uint32_t first)
 
 bool qn_neighbours_keep_step(QnTokens *tokens, const QnOutline *outline)
 {
-    g_autoptr(GHashTable) lane_words = find_lane_words(tokens);
+    g_autoptr(GHashTable) here = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) anywhere = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(anywhere, "threadIdx");
+    g_hash_table_add(anywhere, "thread_rank");
+    LaneWords words = {here, anywhere};
     QnToken *items = tokens->items;
-    bool is_found = false;
     qn_outline_each (function, outline)
+        read_assignments(items, function, &words);
+    bool is_found = false;
+    qn_outline_each (function, outline) {
+        read_assignments(items, function, &words);
         for (uint32_t i = function->body; i && i < function->end && !function->needs_body; i++) {
-            if (!is_write(items, i) || !is_lane_index(items, i + 1, after_subscripts(items, i), lane_words))
+            if (!is_write(items, i) || !is_lane_index(items, i + 1, after_subscripts(items, i), &words))
                 continue;
             Search search = {items, function->body, function->end, i};
             uint32_t first = find_exchange(&search);
@@ -186,5 +204,6 @@ bool qn_neighbours_keep_step(QnTokens *tokens, const QnOutline *outline)
                 keep_step(&search, first);
             is_found |= first != 0;
         }
+    }
     return is_found;
 }

@@ -3,6 +3,7 @@
 #include "neighbours.h"
 #include "prune.h"
 #include "rewrite.h"
+#include "shifts.h"
 
 #define NAME_MARK "__quern_name__"
 #define REQUEST_FILE "<request>"
@@ -102,6 +103,7 @@ QnUnit *qn_unit_read(char *text, QnRequests *requests, QnUnitOptions options, Qn
     qn_prune(&unit->tokens, &unit->outline, wanted, options.prunes_device_code);
     unit->may_need_lockstep = qn_neighbours_keep_step(&unit->tokens, &unit->outline);
     qn_rewrite(&unit->tokens, &unit->outline, options.in_lockstep, arena);
+    qn_shifts_saturate(&unit->tokens, &unit->outline);
     unit->may_need_lockstep |= qn_mentions_volatile(&unit->tokens);
     return unit;
 }
