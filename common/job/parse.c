@@ -71,15 +71,16 @@ static bool parse_job(QnParser *parser, const json_t *json, const QnJob *functio
 
     const json_t *outputs = qn_member(json, "outputs");
     QnJob *job = parser->job;
-    QnProgram *parsed[QN_N_SIDES] = {0};
-    if (!function && !qn_parse_programs(parser, json, parsed, error))
+    if (function) {
+        job->program = function->program;
+        job->host_program = function->host_program;
+    } else if (!qn_parse_programs(parser, json, error)) {
         return false;
-    job->program = function ? function->program : parsed[QN_SIDE_DEVICE];
-    job->host_program = function ? function->host_program : parsed[QN_SIDE_HOST];
+    }
     if (!qn_parse_names(parser, json, error) || !qn_parse_split(parser, json, error) ||
         !qn_parse_steps(parser, json, &job->steps, error))
         return false;
-    qn_seal_programs(parser, parsed);
+    qn_list_source_names(parser);
     if (outputs && !qn_parse_buffer_names(parser, outputs, &parser->job->outputs, error))
         return qn_fail_at(error, "/outputs");
     return qn_parse_saves(parser, json, error) && qn_settle_read_only(parser->job, error) &&

@@ -238,16 +238,24 @@ static bool parse_program(QnParser *parser, const json_t *json, QnProgram *progr
                                                    : qn_parse_compiler_settings(parser, json, program, error);
 }
 
-bool qn_parse_programs(QnParser *parser, const json_t *json, QnProgram *programs[QN_N_SIDES], GError **error)
+static void take_digest(QnProgram *program)
+{
+    g_autoptr(GBytes) coded = qn_encode(qn_code_program, program);
+    program->digest = qn_digest((QnBytes){g_bytes_get_data(coded, NULL), g_bytes_get_size(coded)});
+}
+
+bool qn_parse_programs(QnParser *parser, const json_t *json, GError **error)
 {
     for (QnSide side = 0; side < QN_N_SIDES; side++) {
         const json_t *member = qn_member(json, qn_program_keys[side]);
         if (!member)
             continue;
-        programs[side] = qn_arena_array(parser->arena, QnProgram, 1);
-        programs[side]->side = side;
-        if (!parse_program(parser, member, programs[side], error))
+        QnProgram *program = qn_arena_copy(parser->arena, &(QnProgram){.side = side}, sizeof *program);
+        if (!parse_program(parser, member, program, error))
             return qn_fail_at_key(error, qn_program_keys[side]);
+        if (program->language != QN_LANGUAGE_CUDA)
+            take_digest(program);
+        *(side == QN_SIDE_HOST ? &parser->job->host_program : &parser->job->program) = program;
     }
     return true;
 }
@@ -288,23 +296,18 @@ static QnTexts list_keys(GTree *tree, QnArena *arena)
     return texts;
 }
 
-static void list_source_names(QnParser *parser, QnProgram *program)
+/* It works on a copy, since a call does this for a function whose steps could not be read without it. */
+void qn_list_source_names(QnParser *parser)
 {
+    QnJob *job = parser->job;
+    if (!job->program || qn_digest_is_set(&job->program->digest))
+        return;
+    QnProgram *program = qn_arena_copy(parser->arena, job->program, sizeof *program);
     g_autoptr(GTree) kernels = g_tree_new((GCompareFunc)g_strcmp0);
     g_autoptr(GTree) symbols = g_tree_new((GCompareFunc)g_strcmp0);
-    qn_job_visit_steps(parser->job, note_name, (GTree *[]){kernels, symbols});
+    qn_job_visit_steps(job, note_name, (GTree *[]){kernels, symbols});
     program->kernels = list_keys(kernels, parser->arena);
     program->symbols = list_keys(symbols, parser->arena);
-}
-
-void qn_seal_programs(QnParser *parser, QnProgram *programs[QN_N_SIDES])
-{
-    for (QnSide side = 0; side < QN_N_SIDES; side++) {
-        if (!programs[side])
-            continue;
-        if (programs[side]->language == QN_LANGUAGE_CUDA)
-            list_source_names(parser, programs[side]);
-        g_autoptr(GBytes) coded = qn_encode(qn_code_program, programs[side]);
-        programs[side]->digest = qn_digest((QnBytes){g_bytes_get_data(coded, NULL), g_bytes_get_size(coded)});
-    }
+    take_digest(program);
+    job->program = program;
 }

@@ -51,13 +51,13 @@ const char *qn_declare(QnParser *parser, const char *name, QnName meaning, GErro
 bool qn_declare_variable(QnParser *parser, const char *name, uint16_t *slot, GError **error);
 
 /* parse_program.c */
-/* Given the whole job. Fills in those that it has. */
-bool qn_parse_programs(QnParser *parser, const json_t *json, QnProgram *programs[QN_N_SIDES], GError **error);
+/* Both, given the whole job. One in CUDA has no digest until qn_list_source_names. */
+bool qn_parse_programs(QnParser *parser, const json_t *json, GError **error);
 /* Reads the name of a kernel or a symbol. */
 bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key, const char **name,
                          GError **error);
-/* Completes them once the steps are known: their `kernels`, `symbols` and `digest`. */
-void qn_seal_programs(QnParser *parser, QnProgram *programs[QN_N_SIDES]);
+/* Completes a CUDA program with the `kernels` and `symbols` that the job's steps name. */
+void qn_list_source_names(QnParser *parser);
 /* parse_option.c */
 bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error);
 /* Normalises a path within the program. Returns the arena's copy of it, or NULL. */

@@ -299,3 +299,16 @@ def test_symbol_is_the_cuda_programs_if_it_has_one_of_that_name(gateway, cuda_de
     job["buffers"] = buffers | {"on_device": zeros("int32", 1), "gain": zeros("float32", 1)}
     result = gateway.run(job | {"device": cuda_device, "outputs": ["on_device", "on_host", "gain"]})
     assert [data(result, name) for name in result["outputs"]] == [[7], [1], [1]]
+
+
+@pytest.mark.parametrize("language", ["c", "cuda"])
+def test_function_has_its_programs_though_only_a_call_tells_its_dtypes(offload, language):
+    setup = Setup(offload, "host")
+    setup.language = language
+    buffers = {"x": {"dataset": "untold"}, "y": zeros("float32", 3)}
+    job = setup.job(buffers, [setup.twice("x", "y"), add("x", "y")], outputs=["y"])
+    offload.put("untold", ramp(3))
+    assert offload.request("PUT", "/functions/untold", job).status == 201
+    assert data(offload.run({"function": "untold"}), "y") == [0, 3, 6]
+    for kind in "functions", "datasets":
+        assert offload.request("DELETE", f"/{kind}/untold").status == 204
