@@ -15,7 +15,7 @@ void ISPCSync(void *handle);
 
 /* Threads take tasks one at a time, unless that would be more often than this: then the counter would cost
  * more than an uneven finish. */
-enum { MAX_TURNS_PER_THREAD = 256, CACHE_LINE_BYTES = 64 };
+enum { MAX_TURNS_PER_THREAD = 256 };
 
 typedef void (*Task)(void *data, int thread, int n_threads, int index, int count, int index0, int index1,
                      int index2, int count0, int count1, int count2);
@@ -25,7 +25,7 @@ typedef struct Launch {
     Task task;
     void *data;
     int count, counts[3];
-    _Alignas(CACHE_LINE_BYTES) atomic_int_fast64_t n_taken;
+    atomic_int_fast64_t n_taken;
 } Launch;
 
 typedef struct Allocation {
@@ -89,12 +89,16 @@ void ISPCLaunch(void **handle, void *function, void *data, int count0, int count
 static void work_through(Launch *launch)
 {
     int thread = omp_get_thread_num(), n_threads = omp_get_num_threads();
-    int count = launch->count, count0 = launch->counts[0], count1 = launch->counts[1];
+    /* Copies, since the counter keeps their cache line moving between the threads. */
+    Task task = launch->task;
+    void *data = launch->data;
+    int count = launch->count, count0 = launch->counts[0], count1 = launch->counts[1],
+        count2 = launch->counts[2];
     int64_t turn = count / n_threads / MAX_TURNS_PER_THREAD + 1, first;
     while ((first = atomic_fetch_add_explicit(&launch->n_taken, turn, memory_order_relaxed)) < count)
         for (int i = (int)first; i < count && i < first + turn; i++)
-            launch->task(launch->data, thread, n_threads, i, count, i % count0, i / count0 % count1,
-                         i / count0 / count1, count0, count1, launch->counts[2]);
+            task(data, thread, n_threads, i, count, i % count0, i / count0 % count1, i / count0 / count1,
+                 count0, count1, count2);
 }
 
 static void work(const Group *group)
