@@ -5,12 +5,14 @@
 #include <math.h>
 
 enum {
-    MAX_ROUNDS = 8,
+    MAX_ROUNDS = 16,
+    GUESSED_ROUNDS = 8, /* while it is not known whether the job is long enough for more */
+    MAX_PROBES = 8,
     MAX_LEADER_ROUNDS = 3, /* for a device that does most of the work: an accelerator wants large launches */
     MAX_TAPERED_PARTS = 4096,
     PROBES_IN_A_JOB = 256, /* a probe is this small */
 };
-#define MIN_ROUND_NS 2e6
+#define MIN_ROUND_NS 10e6
 #define MAX_PART_NS 10e9
 /* Devices that would add less than the rest of this are not worth the risk of waiting for them. */
 #define DOMINANT_SHARE 0.9
@@ -95,7 +97,7 @@ static uint32_t count_rounds(const QnCutting *cutting, const Crew *crew, double 
     double most = n_devices == 1 ? 1 : share > 0.6 ? MAX_LEADER_ROUNDS : MAX_ROUNDS;
     most = MIN(most, (double)MAX_TAPERED_PARTS / n_devices);
     most = MIN(most, share * (double)cutting->n_grains / (double)MAX(8 * cutting->overhead_grains, 2));
-    return (uint32_t)MAX(crew->is_known ? MIN(most, 1 / speed / MIN_ROUND_NS) : most, 1);
+    return (uint32_t)MAX(crew->is_known ? MIN(most, 1 / speed / MIN_ROUND_NS) : MIN(most, GUESSED_ROUNDS), 1);
 }
 
 /* In equal parts, as many as its memory takes. */
@@ -151,7 +153,7 @@ void qn_cut(const QnFleet *fleet, QnHistory *history, const QnCutting *cutting, 
     /* Those that are left out get a small part now and then, to show whether that is still right. */
     uint64_t probe_grains = cutting->n_grains / PROBES_IN_A_JOB, n_left = cutting->n_grains;
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (const Crew *crew = crews + 1; crew < crews + MIN(n_crews, MAX_ROUNDS); crew++) {
+    for (const Crew *crew = crews + 1; crew < crews + MIN(n_crews, 1 + MAX_PROBES); crew++) {
         uint64_t size = MIN(probe_grains, crew->most_grains);
         if (size > cutting->overhead_grains && !cutting->is_repeatable && !cutting->is_costly_to_start &&
             (!crews->is_known || crew->wants_trial)) {
