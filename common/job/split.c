@@ -19,14 +19,15 @@ uint64_t qn_array_row_bytes(const QnArray *array)
 uint64_t qn_split_most_grains(const QnJob *job)
 {
     const QnSplit *split = job->split;
-    uint64_t widest = 1;
+    uint64_t widest = 0;
     for (uint32_t i = 0; i < job->n_buffers; i++) {
         const QnArray *array = &job->buffers[i].array;
         if (split->buffers[i].role == QN_SPLIT_SLICED)
             widest = MAX(widest, qn_array_row_bytes(array) / qn_dtypes[array->dtype].size_bytes);
     }
     uint64_t n_grains = qn_split_n_grains(split);
-    return CLAMP((1U << 30) / widest / split->multiple_of, (n_grains - 1) / (QN_MAX_PARTS / 4) + 1, n_grains);
+    return CLAMP((1U << 30) / MAX(widest, 1) / split->multiple_of, (n_grains - 1) / (QN_MAX_PARTS / 4) + 1,
+                 n_grains);
 }
 
 QnRows qn_split_equal_cut(const QnSplit *split, uint64_t index, uint64_t n_parts)

@@ -78,8 +78,8 @@ static QnChoice choose_help(const QnScene *scene, guint first_held)
             continue;
         if (has_lost_patience(scene, held))
             return (QnChoice){qn_line_first(held->line), *idle};
-        double slowdown =
-            (double)(idle->run_ns + idle->prepare_ns / held->line->wants.length) / (double)(best->run_ns + 1);
+        double slowdown = ((double)idle->run_ns + (double)idle->prepare_ns / held->line->wants.length) /
+                          (double)(best->run_ns + 1);
         if ((!choice.want || slowdown < least_slowdown) &&
             (double)idle->delay_ns <= (double)best->delay_ns + backlog_ns(scene, held)) {
             choice = (QnChoice){held->line->wants.tail->data, *idle};

@@ -156,10 +156,10 @@ void qn_fleet_review(QnFleet *fleet, int64_t now_ns, QnStation *station)
     if (current && current != station->current)
         current->begun_ns = now_ns;
     station->current = current;
-    station->queued_ns = 0;
+    station->queued_ns = current ? -current->predicted_ns : 0;
     for (const GList *link = station->stays.head; link; link = link->next) {
         QnStay *stay = link->data;
-        station->queued_ns += stay == current ? 0 : stay->predicted_ns;
+        station->queued_ns += stay->predicted_ns;
         set_staged(fleet, stay, current && stay != current && !stay->is_started && !stay->is_recalled);
     }
     bool is_idle = station->is_open && !current && station->stays.length < MAX_PARKED;

@@ -13,10 +13,10 @@ typedef struct {
     QnNeeds blocks;        /* that it starts from, each once */
 
     /* Of a part of a split job. Its units are rows. */
-    uint32_t part;
     uint64_t whole_units; /* 0 if it is no part */
     int64_t slice;        /* one of its blocks that is a slice, or 0 */
-    bool was_taken_over;  /* kept by the placer */
+    uint32_t part;
+    bool was_taken_over; /* kept by the placer */
 
     /* Kept by the backlog. */
     struct QnLine *line; /* NULL unless it waits there */

@@ -176,6 +176,35 @@ def test_batched_gemm_splits_along_its_batch(gateway):
     assert_identical(gateway.output(gateway.run(job, {"a": a, "b": b}), "c"), a @ b)
 
 
+def test_other_routines_split_along_their_results_rows(gateway):
+    rng = np.random.default_rng(0)
+    shapes = {"a": (7, 4), "s": (4, 4), "x": 4}
+    inputs = {name: rng.integers(1, 9, shape).astype(np.float64) for name, shape in shapes.items()}
+    a, s, x = inputs.values()
+    steps = [
+        {"blas": "gemv", "args": {"A": "a", "X": "x", "Y": "y"}},
+        {"blas": "scal", "args": {"X": "y", "alpha": 2}},
+        {"blas": "ger", "args": {"X": "y", "Y": "x", "A": "a"}},
+        {"blas": "trmm", "args": {"A": "s", "B": "a", "side": "right"}},
+    ]
+    job = {"buffers": {"a": {}, "s": {}, "x": {}, "y": zeros("float64", 7)}, "steps": steps, "outputs": ["a"]}
+    result = gateway.run(job | {"split": {"slice": ["a", "y"], "parts": 3}}, inputs)
+    assert_identical(gateway.output(result, "a"), (a + np.outer(2 * a @ x, x)) @ np.triu(s))
+
+
+def test_split_job_takes_the_output_of_another(gateway):
+    first = doubling({"dtype": "int32", "data": list(range(100))})
+    jobs = gateway.submit([first, doubling({"job": "#0", "output": "y"})])
+    assert data(gateway.wait(jobs[1]), "y") == list(range(0, 400, 4))
+
+
+def test_cpu_and_coprocessor_share_a_job(offload):
+    x = np.arange(50001, dtype=np.int32)
+    result = offload.run(doubling({}), {"x": x})
+    assert_identical(offload.output(result, "y"), 2 * x)
+    assert {part["kind"] for part in result["placement"]} == {"cpu", "coprocessor"}
+
+
 def test_node_gets_only_its_slices_and_each_whole_buffer_once(gateway):
     case = gemm(1000)
     result = gateway.run(case.as_split(parts=10), case.inputs)

@@ -52,10 +52,11 @@ def test_lost_part_counts_against_the_retries(own):
     assert_failed(own.wait(job), "node_lost", None, "local1")
 
 
-def test_split_job_survives_the_gateway(own):
+@pytest.mark.parametrize("end", [Gateway.kill, Gateway.stop])
+def test_split_job_survives_the_gateway(own, end):
     case, old = histogram(500), own.files()
     job = submit_with_one_part_stuck(own, case)
-    own.kill()
+    end(own)
     own.start()
     case.check(own, own.wait(job))
     wait_until(lambda: own.files() == old, "the input and the parts' files to go")

@@ -356,7 +356,7 @@ static void run_case(const void *test)
 
 #define ADD(name)                                                                                            \
     static const GTestFunc name = test_##name;                                                               \
-    g_test_add_data_func("/placer/" #name, &name, run_case)
+    g_test_add_data_func("/placer/" #name, &(name), run_case)
 
 int main(int argc, char **argv)
 {
