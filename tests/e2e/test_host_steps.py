@@ -312,3 +312,13 @@ def test_function_has_its_programs_though_only_a_call_tells_its_dtypes(offload, 
     assert data(offload.run({"function": "untold"}), "y") == [0, 3, 6]
     for kind in "functions", "datasets":
         assert offload.request("DELETE", f"/{kind}/untold").status == 204
+
+
+def test_job_with_host_steps_is_split_and_verified(offload):
+    setup = Setup(offload, "offload")
+    buffers = {"x": {}, "y": zeros("float32", LARGE)}
+    more = {"outputs": ["y"], "split": {"slice": ["x", "y"], "parts": 3}, "verify": True}
+    job = setup.job(buffers, [setup.twice("x", "y"), add("x", "y")], **more)
+    result = offload.run(job, {"x": ramp(LARGE)})
+    assert (len(result["placement"]), result["verify"]["passed"]) == (3, True)
+    assert_identical(offload.output(result, "y"), 3 * ramp(LARGE))
