@@ -79,6 +79,12 @@ static void vary(World *world, Job *job)
         job->rows = below(world, 4) ? 0 : 1 + below(world, 3000);
         job->want.work += job->rows;
         break;
+    case 7:
+        if (below(world, 4) == 0) { /* far longer than anything could predict */
+            job->work_ns *= 300;
+            job->want.work += world->jobs->len;
+        }
+        break;
     default:
         break;
     }
