@@ -30,7 +30,7 @@ enum CUdevice_attribute : int;
 typedef cudaError cudaError_t;
 typedef cudaError_enum CUresult;
 typedef int CUdevice;
-typedef unsigned long long CUdeviceptr;
+typedef unsigned long long CUdeviceptr, cudaGraphConditionalHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
@@ -141,6 +141,7 @@ QUERN_RUNTIME(cudaEventDestroy)
 QUERN_RUNTIME(cudaEventRecord)
 QUERN_RUNTIME(cudaEventSynchronize)
 QUERN_RUNTIME(cudaEventElapsedTime)
+QUERN_RUNTIME(cudaGraphSetConditional)
 
 /* CUDA 13 removed or changed these. */
 QUERN_RUNTIME(cudaThreadSynchronize)
