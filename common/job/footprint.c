@@ -7,10 +7,12 @@ static void add(uint64_t *sum, uint64_t size_bytes)
     *sum = MIN(*sum + size_bytes, QN_MAX_ARRAY_BYTES);
 }
 
+/* Until a split job is cut, a slice has the id of the whole block, beside which it needs room. */
 static bool is_first_of_its_block(const QnJob *job, const QnBuffer *buffer)
 {
     for (const QnBuffer *earlier = job->buffers; earlier < buffer; earlier++)
-        if (earlier->is_used && earlier->block == buffer->block)
+        if (earlier->is_used && earlier->block == buffer->block &&
+            qn_array_size_bytes(&earlier->array) == qn_array_size_bytes(&buffer->array))
             return false;
     return true;
 }

@@ -147,17 +147,23 @@ bool qn_parse_split(QnParser *parser, const json_t *owner, GError **error)
     return ok || qn_fail_at(error, "/split");
 }
 
+/* The join goes by final names, and cannot know which buffer's starting value a name has come to have. */
+static bool start_alike(const QnBuffer *a, const QnBuffer *b)
+{
+    return qn_shape_equal(&a->array.shape, &b->array.shape) && a->source == QN_SOURCE_FILL &&
+           b->source == QN_SOURCE_FILL && memcmp(a->fill, b->fill, sizeof a->fill) == 0;
+}
+
 static bool check_swap(const QnJob *job, const QnSlots *pair, GError **error)
 {
     const QnSplitBuffer *a = &job->split->buffers[pair->slots[0]], *b = &job->split->buffers[pair->slots[1]];
     const QnBuffer *first = &job->buffers[pair->slots[0]], *second = &job->buffers[pair->slots[1]];
     return (a->role == b->role && a->reduction == b->reduction &&
-            (a->role != QN_SPLIT_REDUCED || job->is_sketch ||
-             qn_shape_equal(&first->array.shape, &second->array.shape))) ||
+            (a->role != QN_SPLIT_REDUCED || job->is_sketch || start_alike(first, second))) ||
            qn_invalid(
                error,
                "\"%s\" and \"%s\" are swapped, so the split must slice both, reduce both in the same way "
-               "and shape, or do neither",
+               "and shape from the same \"fill\", or do neither",
                first->name, second->name) ||
            qn_fail_at(error, "/swap");
 }

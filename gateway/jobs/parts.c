@@ -22,6 +22,16 @@ static QnRows rows_of(const QnPart *part)
     return part->record->part_states[part->want.part].rows;
 }
 
+/* A job may give a flat version a shape, and then each of its rows is several of the version's. */
+static QnVersion *find_slice(const QnPart *part, const QnBuffer *buffer)
+{
+    const QnSplit *split = part->record->job->split;
+    QnVersion *whole = qn_record_version(part->record, buffer);
+    QnRows rows = qn_split_add_halo(split, rows_of(part));
+    uint64_t scale = whole->array.shape.dims[0] / split->rows;
+    return qn_slices_find(whole, (QnRows){rows.first * scale, rows.count * scale});
+}
+
 /* With `first_slice`, the record also takes hold of the part's slices of blocks. */
 static QnJob *make_job(const QnPart *part, QnArena *arena, QnVersion **first_slice)
 {
@@ -33,8 +43,7 @@ static QnJob *make_job(const QnPart *part, QnArena *arena, QnVersion **first_sli
         if (split->buffers[i].role != QN_SPLIT_SLICED || buffer->source != QN_SOURCE_BLOCK ||
             !buffer->is_used)
             continue;
-        QnVersion *slice =
-            qn_slices_find(qn_record_version(record, buffer), qn_split_add_halo(split, rows_of(part)));
+        QnVersion *slice = find_slice(part, buffer);
         buffer->block = slice->id;
         if (first_slice)
             *first_slice =

@@ -150,6 +150,20 @@ def test_reductions_combine_the_start_and_each_part_in_order(gateway, reduction)
         np.testing.assert_array_equal(gateway.output(result, dtype), expected, strict=True)
 
 
+def test_swapped_reductions_must_start_alike(gateway):
+    start = zeros("int32", 1) | {"fill": 100}
+    job = {
+        "buffers": {"a": start, "b": start},
+        "steps": [{"fill": "b", "value": "b[0] + part_rows"}, {"swap": ["a", "b"]}],
+        "outputs": ["a", "b"],
+        "split": {"rows": 7, "parts": 3, "reduce": {"a": "sum", "b": "sum"}},
+    }
+    outputs = gateway.run(job)["outputs"]
+    assert (outputs["a"]["data"], outputs["b"]["data"]) == ([107], [100])
+    for other in (zeros("int32", 1), {"dtype": "int32", "data": [5]}):
+        assert_refused(gateway.post(job | {"buffers": {"a": start, "b": other}}), "/steps/1/swap", '"fill"')
+
+
 def test_large_reduction_starts_from_a_dataset_and_is_saved(gateway):
     start = np.arange(300000, dtype=np.int32)
     gateway.put("tally", start)
@@ -240,6 +254,35 @@ def test_halo_of_a_dataset_overlaps_its_neighbours(gateway):
     gateway.request("DELETE", "/datasets/grid")
 
 
+@pytest.mark.parametrize("rows", [8, 8000])
+def test_flat_dataset_is_cut_by_the_shape_that_the_job_gives_it(gateway, rows):
+    x = np.arange(rows * 12, dtype=np.int32)
+    gateway.put("flat", x)
+    for shape in ([rows, 12], [2 * rows, 2, 3], [rows * 12]):
+        result = gateway.run(
+            {
+                "buffers": {"x": {"dataset": "flat", "shape": shape}, "y": zeros("int32", *shape)},
+                "steps": [{"copy": "x", "to": "y"}],
+                "outputs": ["y"],
+                "split": {"slice": ["x", "y"], "parts": 3, "halo": 1},
+            }
+        )
+        assert_identical(gateway.output(result, "y"), x.reshape(shape))
+    gateway.request("DELETE", "/datasets/flat")
+
+
+def test_flat_output_of_another_job_is_cut_by_the_shape_given(gateway):
+    x = np.arange(24, dtype=np.int32)
+    second = {
+        "buffers": {"x": {"job": "#0", "output": "y", "shape": [6, 4]}},
+        "steps": [],
+        "outputs": ["x"],
+        "split": {"slice": ["x"], "parts": 3},
+    }
+    results = gateway.finish([doubling({"dtype": "int32", "data": x.tolist()}, parts=2), second])
+    assert_identical(gateway.output(results[1], "x"), 2 * x.reshape(6, 4))
+
+
 def test_job_larger_than_its_device_runs_in_parts_that_fit(offload):
     count = 12 * MIB
     job = doubling(zeros("int32", count) | {"fill": 21}) | {"device": {"kind": "coprocessor"}}
@@ -249,6 +292,25 @@ def test_job_larger_than_its_device_runs_in_parts_that_fit(offload):
     result = offload.run(job)
     assert len(cuts(result)) > 1
     assert_identical(offload.output(result, "y"), np.full(count, 42, np.int32))
+
+
+def test_dataset_that_is_both_sliced_and_whole_takes_room_for_both(offload):
+    x = np.arange(10 * MIB, dtype=np.int32)
+    offload.put("bodies", x)
+    bodies = {"dataset": "bodies", "read_only": True}
+    job = {
+        "buffers": {"mine": bodies, "all": bodies, "y": zeros("int32", "len(all)")},
+        "steps": [
+            {"copy": "all", "to": "y", "offset": "part_first", "count": 1},
+            {"copy": "mine", "to": "y", "offset": 1, "to_offset": 1, "count": "part_rows - 1"},
+        ],
+        "outputs": ["y"],
+        "device": {"kind": "coprocessor"},
+        "split": {"slice": ["mine", "y"], "multiple_of": 2},
+    }
+    assert_failed_to_fit(offload.finish(job | {"split": job["split"] | {"parts": 2}}), '"parts"')
+    assert_identical(offload.output(offload.run(job), "y"), x)
+    offload.request("DELETE", "/datasets/bodies")
 
 
 def assert_failed_to_fit(result, hint):
