@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, wait_until
 from jobs import NUMPY_DTYPES, assert_failed, assert_identical, assert_refused, data, zeros
 from splittable import CASES, escape_counts, gemm, kernel_job, stencil
 
@@ -214,9 +214,16 @@ def test_split_job_takes_the_output_of_another(gateway):
 
 def test_cpu_and_coprocessor_share_a_job(offload):
     x = np.arange(50001, dtype=np.int32)
-    result = offload.run(doubling({}), {"x": x})
-    assert_identical(offload.output(result, "y"), 2 * x)
-    assert {part["kind"] for part in result["placement"]} == {"cpu", "coprocessor"}
+    job = doubling({})
+
+    def is_shared():
+        """A device that starts late loses its parts, so each try is of a program not yet timed."""
+        job["program"]["source"] += "\n"
+        result = offload.run(job, {"x": x})
+        assert_identical(offload.output(result, "y"), 2 * x)
+        return {part["kind"] for part in result["placement"]} == {"cpu", "coprocessor"}
+
+    wait_until(is_shared, "a job to run on both kinds of device")
 
 
 def test_node_gets_only_its_slices_and_each_whole_buffer_once(gateway):
