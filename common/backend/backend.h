@@ -102,6 +102,9 @@ typedef struct {
     /* Undoes, after each job, what its code did to the process and to its module's globals. False if
      * something is left that only a new process is rid of. */
     bool (*device_reset)(QnDevice *device);
+    /* Gives the driver back what freed memory the backend has kept. NULL in the table of one that keeps none.
+     */
+    void (*device_trim)(QnDevice *device);
     /* For a backend that runs C, and so can run host programs as a guest in another's worker; else NULL. What
      * the process gains while the watch is off is not held against a job by device_reset. */
     void (*device_watch)(QnDevice *device, bool is_on);

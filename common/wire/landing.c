@@ -37,7 +37,7 @@ static bool is_small(const QnLanding *landing)
 
 QnLanding *qn_landing_new(QnBlob *shared, uint64_t size_bytes, GError **error)
 {
-    char *memory = qn_huge_map(shared, size_bytes, error);
+    char *memory = qn_huge_map(shared, size_bytes, true, error);
     if (!memory)
         return NULL;
     QnLanding *landing = g_atomic_rc_box_new0(QnLanding);

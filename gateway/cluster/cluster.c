@@ -40,8 +40,8 @@ static void deliver(QnCluster *cluster, const Ticket *open, const QnMessage *mes
 }
 
 #define each_watch(cluster, watch)                                                                           \
-    for (const QnClusterWatch *watch = (QnClusterWatch *)(cluster)->watches->data;                           \
-         watch < (QnClusterWatch *)(cluster)->watches->data + (cluster)->watches->len; watch++)
+    for (const QnClusterWatch *(watch) = (QnClusterWatch *)(cluster)->watches->data;                         \
+         (watch) < (QnClusterWatch *)(cluster)->watches->data + (cluster)->watches->len; (watch)++)
 
 static void take_block(const QnCluster *cluster, QnNode *node, GBytes *body)
 {

@@ -86,4 +86,6 @@ void qn_blocks_forget(QnWorker *worker, int64_t id)
         g_hash_table_remove(worker->blocks, &id);
         clear(worker, block);
     }
+    if (worker->backend->device_trim)
+        worker->backend->device_trim(worker->device);
 }

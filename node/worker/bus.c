@@ -37,7 +37,6 @@ static int n_threads(void)
     return CLAMP(omp_get_max_threads() * 7 / 8, 1, MAX_THREADS);
 }
 
-/* Reading needs no page tables, which take longer to fill than the bus takes to carry the pages. */
 static bool read_chunk(char *to, const QnExtent *from, uint64_t offset, uint64_t size_bytes, GError **error)
 {
     bool ok = true;
@@ -91,35 +90,27 @@ static bool copy_out_chunks(QnWorker *worker, char *pair, char *to, QnMemory *fr
     return true;
 }
 
-static void *map_to_read(QnBlob *blob, uint64_t size_bytes, GError **error)
-{
-    void *memory = mmap(NULL, size_bytes, PROT_READ, MAP_SHARED, qn_blob_fd(blob, NULL), 0);
-    if (memory != MAP_FAILED)
-        return memory;
-    qn_fail_errno(error, "cannot map the node's copy of an array");
-    return NULL;
-}
-
 bool qn_bus_copy_in(QnWorker *worker, QnMemory *to, const QnExtent *from, GError **error)
 {
-    char *pair = pinned_pair(worker, from->size_bytes);
-    if (pair)
-        return copy_in_chunks(worker, pair, to, from, error);
-    void *mapped = from->blob ? map_to_read(from->blob, from->size_bytes, error) : NULL;
-    if (from->blob && !mapped)
+    uint64_t size_bytes = from->size_bytes;
+    char *pair = pinned_pair(worker, size_bytes), *mapped = NULL;
+    if (from->blob && !(mapped = qn_huge_map(from->blob, size_bytes, false, error)))
         return false;
-    bool ok = finish(worker,
-                     worker->backend->queue_copy_in(worker->queue, (QnPlace){to, 0},
-                                                    mapped ? mapped : from->data, from->size_bytes, error),
-                     error);
+    QnExtent memory = {.data = mapped ? mapped : from->data, .size_bytes = size_bytes};
+    /* For small pages, filling the page tables would take longer than the bus takes to carry them. */
+    bool ok = pair ? copy_in_chunks(worker, pair, to, mapped && qn_huge_check(mapped) ? &memory : from, error)
+                   : finish(worker,
+                            worker->backend->queue_copy_in(worker->queue, (QnPlace){to, 0}, memory.data,
+                                                           size_bytes, error),
+                            error);
     if (mapped)
-        munmap(mapped, from->size_bytes);
+        munmap(mapped, size_bytes);
     return ok;
 }
 
 bool qn_bus_copy_out(QnWorker *worker, QnBlob *to, QnMemory *from, uint64_t size_bytes, GError **error)
 {
-    char *pair = pinned_pair(worker, size_bytes), *mapped = qn_huge_map(to, size_bytes, error);
+    char *pair = pinned_pair(worker, size_bytes), *mapped = qn_huge_map(to, size_bytes, true, error);
     if (!mapped)
         return false;
     if (!pair)

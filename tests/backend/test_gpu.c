@@ -50,20 +50,20 @@ static void test_memory_holds_nothing_of_an_earlier_block(Rig *rig)
 
 static void test_freed_memory_goes_back_to_the_driver(Rig *rig)
 {
-    const uint64_t large_bytes = 1 << 30, small_bytes = 32 << 20, slack_bytes = 8 << 20,
-                   pool_bytes = 256 << 20;
-    uint64_t before = free_bytes();
+    const uint64_t large_bytes = 1 << 30, small_bytes = 32 << 20, slack_bytes = 8 << 20;
+    uint64_t before = free_bytes(), pool_bytes = rig->info.memory_bytes / 64;
     QnMemory *large = block_of(rig, large_bytes);
     g_assert_cmpuint(free_bytes(), <=, before - large_bytes + slack_bytes);
     rig->backend->memory_free(large);
+    rig->backend->device_trim(rig->device);
     g_assert_cmpuint(free_bytes(), >=, before - slack_bytes);
 
-    for (uint64_t i = 0; i < 32; i++)
+    for (uint64_t i = 0; i < 64; i++)
         rig->backend->memory_free(block_of(rig, small_bytes + (i << 21) / 2));
     uint64_t with_pool = free_bytes();
     g_assert_cmpuint(with_pool, >=, before - pool_bytes - slack_bytes);
     /* This fits only once the pool has been given back. */
-    rig->backend->memory_free(block_of(rig, with_pool + pool_bytes / 4));
+    rig->backend->memory_free(block_of(rig, with_pool + small_bytes));
 }
 
 static void test_launch_bounds_limit_given_and_chosen_blocks(Rig *rig)

@@ -224,7 +224,13 @@ def test_token_comes_from_the_environment(quern, start_gateway):
 # Job files
 
 
-@pytest.mark.parametrize("job_file", sorted(EXAMPLES.glob("*/*.json")), ids=lambda file: file.stem)
+# These two have several job files, which go together, and tests of their own.
+SINGLE_JOBS = [
+    file for file in sorted(EXAMPLES.glob("*/*.json")) if file.parent.name not in ("kmers", "pipeline")
+]
+
+
+@pytest.mark.parametrize("job_file", SINGLE_JOBS, ids=lambda file: file.stem)
 def test_example_runs_as_it_is(quern, gateway, job_file):
     skip_without_its_compiler(job_file.parent)
     job = quern.json("run", job_file)

@@ -16,6 +16,11 @@ static bool compile(QnDevice *device, const QnProgram *program, const char *fold
     return qn_cu_compile_for(device->architecture, program, folder, arena, artifact, error);
 }
 
+static void trim(QnDevice *device)
+{
+    qn_cu_memory_trim(device, 0);
+}
+
 __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .version = QN_BACKEND_VERSION,
     .discover = qn_cu_discover,
@@ -23,6 +28,7 @@ __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .device_close = qn_cu_device_close,
     .device_shares_memory = shares_memory,
     .device_reset = qn_cu_reset_modules,
+    .device_trim = trim,
     .memory_new = qn_cu_memory_new,
     .memory_view = qn_cu_memory_view,
     .memory_free = qn_cu_memory_free,
