@@ -3,24 +3,23 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 
 add_library(quern-scheduler STATIC
-  scheduler/backlog.c scheduler/choice.c scheduler/cutter.c scheduler/demand.c scheduler/fleet.c scheduler/forecast.c
-  scheduler/history.c scheduler/placer.c scheduler/want.c)
+  scheduler/backlog.c scheduler/choice.c scheduler/cutter.c scheduler/demand.c scheduler/fleet.c
+  scheduler/forecast.c scheduler/history.c scheduler/placer.c scheduler/want.c)
 target_include_directories(quern-scheduler PUBLIC .)
 target_link_libraries(quern-scheduler PUBLIC quern-common)
 
 add_executable(quern-gateway
   background.c config.c main.c
-  cluster/cluster.c cluster/complaint.c cluster/door.c cluster/fit.c
-  cluster/group.c cluster/hosts.c cluster/launch.c
-  cluster/mpirun.c cluster/node.c cluster/roster.c cluster/scratch.c
+  cluster/cluster.c cluster/complaint.c cluster/door.c cluster/fit.c cluster/group.c cluster/hosts.c
+  cluster/launch.c cluster/mpirun.c cluster/node.c cluster/roster.c cluster/scratch.c
   datasets/catalog.c datasets/function.c datasets/pins.c datasets/slices.c
-  http/dataset_routes.c http/dataset_upload.c http/function_routes.c http/pin_routes.c
-  jobs/outlook.c jobs/recipe.c jobs/resolver.c jobs/verdict.c jobs/verifier.c
-  http/body.c http/cluster_routes.c http/connections.c http/download.c http/events.c http/guard.c
-  http/job_routes.c http/outputs.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
-  jobs/admission.c jobs/dispatch.c jobs/document.c jobs/dry_run.c jobs/jobs.c jobs/json_text.c jobs/order.c
-  jobs/record.c jobs/submission.c jobs/binder.c jobs/url.c
-  jobs/arrival.c jobs/attempt.c jobs/cut.c jobs/join.c jobs/parts.c
+  http/body.c http/cluster_routes.c http/connections.c http/dataset_routes.c http/dataset_upload.c
+  http/download.c http/events.c http/function_routes.c http/guard.c http/job_routes.c http/outputs.c
+  http/pin_routes.c http/request.c http/routes.c http/server.c http/submit.c http/wait.c
+  jobs/admission.c jobs/arrival.c jobs/attempt.c jobs/binder.c jobs/cut.c jobs/dispatch.c jobs/document.c
+  jobs/dry_run.c jobs/jobs.c jobs/join.c jobs/json_text.c jobs/order.c jobs/outlook.c jobs/parts.c
+  jobs/recipe.c jobs/record.c jobs/recovery.c jobs/resolver.c jobs/submission.c jobs/url.c jobs/verdict.c
+  jobs/verifier.c
   store/database.c store/files.c store/reserve.c store/rows.c store/store.c store/versions.c)
 target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE PkgConfig::CURL)
 

@@ -3,6 +3,7 @@
 #include "jobs/admission.h"
 #include "jobs/binder.h"
 #include "jobs/document.h"
+#include "jobs/recovery.h"
 #include "jobs/verifier.h"
 
 #include <string.h>
@@ -10,9 +11,6 @@
 enum {
     LAZY_SAVE_MS = 50, /* a job that ends sooner is written once, whole */
     RETRY_SAVE_MS = 250,
-    RECOVERY_PAGE = 1000,
-    /* Events that were streamed and then lost to a power cut were far fewer than this. */
-    EVENT_ID_GAP = 1000000,
 };
 
 typedef struct {
@@ -248,58 +246,12 @@ static void launch_all(QnJobs *jobs, GPtrArray *records)
     }
 }
 
-static QnRecord *reread(QnJobs *jobs, int64_t id, QnArena *arena, GError **error)
+static void take_recovered(QnRecord *record, const GError *fault, void *context)
 {
-    QnUploads inputs;
-    g_auto(QnSubmission) submission = {0};
-    if (!qn_store_get_inputs(jobs->store, id, arena, &inputs, error) ||
-        !qn_submission_open(&submission, inputs, qn_store_files(jobs->store), error))
-        return NULL;
-    QnRecord *record = submission.records->pdata[0];
-    record->want.id = id;
-    return qn_resolver_restore(&jobs->resolver, &submission, id, error) &&
-                   qn_submission_check(&submission, error)
-               ? qn_record_ref(record)
-               : NULL;
-}
-
-static void recover_job(QnJobs *jobs, const QnJobRow *row, QnArena *arena, GPtrArray *recovered)
-{
-    g_autoptr(GError) fault = NULL;
-    QnRecord *record = reread(jobs, row->id, arena, &fault);
-    if (!record) {
-        g_prefix_error(&fault, "the stored job cannot be read: ");
-        record = qn_record_new();
-    }
-    record->want.id = row->id;
-    record->state = row->state;
-    record->attempts = row->attempts;
-    record->losses = row->losses;
-    record->last_event_id = qn_store_last_event_id(jobs->store, row->id) + EVENT_ID_GAP;
-    record->is_stored = true;
-    record->has_stored_arrays = record->has_stale_arrays = row->attempts > 0;
-    add(jobs, record);
+    add(context, record);
     qn_record_queue(record);
     if (fault)
-        launch(record, fault, jobs);
-    else
-        g_ptr_array_add(recovered, record);
-}
-
-static bool recover(QnJobs *jobs, QnState state, GPtrArray *recovered, GError **error)
-{
-    for (int64_t before_id = INT64_MAX; before_id;) {
-        g_autoptr(QnArena) arena = qn_arena_new();
-        g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(QnJobRow));
-        if (!qn_store_list_jobs(jobs->store, (int)state, before_id, RECOVERY_PAGE, arena, rows, error))
-            return false;
-        before_id = 0;
-        for (guint i = 0; i < rows->len; i++) {
-            recover_job(jobs, &g_array_index(rows, QnJobRow, i), arena, recovered);
-            before_id = g_array_index(rows, QnJobRow, i).id;
-        }
-    }
-    return true;
+        launch(record, fault, context);
 }
 
 QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, QnCatalog *catalog,
@@ -315,8 +267,8 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
     jobs->verifier = qn_verifier_new(jobs->dispatch, on_change, jobs);
-    g_autoptr(GPtrArray) recovered = g_ptr_array_new();
-    if (!recover(jobs, QN_QUEUED, recovered, error) || !recover(jobs, QN_RUNNING, recovered, error))
+    g_autoptr(GPtrArray) recovered = qn_recover_jobs(&jobs->resolver, take_recovered, error);
+    if (!recovered)
         return NULL;
     launch_all(jobs, recovered);
     qn_catalog_settle(catalog);

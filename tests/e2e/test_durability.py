@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -204,10 +205,19 @@ def fill_disk(gateway):
             filler.write(bytes(1 << 20))
 
 
+def overflow(gateway, **more):
+    """The code of a job whose result is as large as the disk. It is on disk before it fills that."""
+    data = f"/proc/{gateway.process.pid}/root{gateway.data}"
+    wait_until(
+        lambda: shutil.disk_usage(data).free > DISK_BYTES // 4, "room, which is freed in the background"
+    )
+    return gateway.wait(gateway.submit(filled(DISK_BYTES, **more)))["error"]["code"]
+
+
 def test_arrays_larger_than_the_disk_are_no_space(cramped):
     stored = cramped.run(echo(), {"x": LARGE})
     cramped.post(echo(), {"x": np.zeros(DISK_BYTES, np.uint8)}).problem(507, "no_space")
-    assert cramped.finish(filled(DISK_BYTES))["error"]["code"] == "no_space"
+    assert overflow(cramped) == "no_space"
     np.testing.assert_array_equal(cramped.output(stored, "x"), LARGE)
     wait_until(lambda: len(cramped.files()) == 1, "the pieces to be removed")
     cramped.run(filled(DISK_BYTES // 4))
@@ -261,8 +271,7 @@ def test_disk_filled_by_small_results_recovers_when_they_are_deleted(cramped):
 def test_full_disk_leaves_a_datasets_old_version_whole(cramped):
     before = cramped.put("kept", LARGE)
     cramped.request("PUT", "/datasets/kept", bytes(DISK_BYTES)).problem(507, "no_space")
-    saving = filled(DISK_BYTES, outputs=[], save={"y": "kept"})
-    assert cramped.finish(saving)["error"]["code"] == "no_space"
+    assert overflow(cramped, outputs=[], save={"y": "kept"}) == "no_space"
     wait_until(lambda: len(cramped.files()) == 1, "the pieces to be removed")
     fill_disk(cramped)
     cramped.request("PUT", "/datasets/kept", bytes(1 << 20)).problem(507, "no_space")
