@@ -20,10 +20,15 @@ enum {
     TOKEN_FILE,
     ALLOW_URL,
     MAX_URL_SIZE,
+    COMPILE_TIMEOUT,
+    COMPILE_MEMORY,
+    SCRATCH_SIZE,
+    ALLOW_UNCONFINED,
     N_FLAGS
 };
-enum { MAX_LOCAL_NODES = 1024, MAX_GROUP_SIZE = 1024 };
+enum { MAX_LOCAL_NODES = 1024, MAX_GROUP_SIZE = 1024, MAX_COMPILE_TIMEOUT_S = 86400 };
 
+/* One without a placeholder is a switch. */
 static const struct {
     const char *name, *placeholder, *help;
 } flags[N_FLAGS] = {
@@ -41,6 +46,10 @@ static const struct {
     [TOKEN_FILE] = {"token-file", "FILE", "Holds the bearer token, which any address but loopback needs"},
     [ALLOW_URL] = {"allow-url", "PREFIX", "Lets buffers be fetched from under this URL; may be repeated"},
     [MAX_URL_SIZE] = {"max-url-size", "SIZE", "The most that one of them may hold (16G)"},
+    [COMPILE_TIMEOUT] = {"compile-timeout", "SECONDS", "How long a compile may take (300)"},
+    [COMPILE_MEMORY] = {"compile-memory", "SIZE", "How much memory it may use (4G)"},
+    [SCRATCH_SIZE] = {"scratch-size", "SIZE", "What a job or a compile may write to a node's disk (1G)"},
+    [ALLOW_UNCONFINED] = {"allow-unconfined", NULL, "Beyond loopback, use nodes that cannot confine jobs"},
 };
 
 /* Each is NULL unless its flag or its variable is set. A flag that may be repeated gives a list with spaces.
@@ -49,9 +58,15 @@ static void read_flags(char **argv, QnArena *arena, const char *values[N_FLAGS])
 {
     char **given[N_FLAGS] = {0};
     GOptionEntry entries[N_FLAGS + 1] = {0};
+    gboolean is_on[N_FLAGS] = {0};
     for (int i = 0; i < N_FLAGS; i++)
         entries[i] = (GOptionEntry){
-            flags[i].name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given[i], flags[i].help, flags[i].placeholder};
+            .long_name = flags[i].name,
+            .arg = flags[i].placeholder ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
+            .arg_data = flags[i].placeholder ? (void *)&given[i] : &is_on[i],
+            .description = flags[i].help,
+            .arg_description = flags[i].placeholder,
+        };
     qn_service_start(argv, "Runs the Quern service. Each flag is also a variable: --data is QUERN_DATA.",
                      entries);
 
@@ -59,7 +74,7 @@ static void read_flags(char **argv, QnArena *arena, const char *values[N_FLAGS])
         g_autofree char *variable = g_ascii_strup(qn_arena_printf(arena, "QUERN_%s", flags[i].name), -1);
         g_autofree char *words =
             given[i] ? g_strjoinv(" ", given[i] + (i == ALLOW_URL ? 0 : g_strv_length(given[i]) - 1)) : NULL;
-        const char *value = words ? words : g_getenv(g_strdelimit(variable, "-", '_'));
+        const char *value = is_on[i] ? "1" : words ? words : g_getenv(g_strdelimit(variable, "-", '_'));
         values[i] = value && *value ? qn_arena_text(arena, value) : NULL;
         g_strfreev(given[i]);
     }
@@ -73,6 +88,15 @@ static bool read_count(const char *const values[N_FLAGS], int flag, uint32_t low
         return qn_fail(error, QN_BAD_REQUEST, "--%s takes a number from %u to %u, not \"%s\"",
                        flags[flag].name, low, high, values[flag]);
     *count = (uint32_t)value;
+    return true;
+}
+
+static bool read_switch(const char *const values[N_FLAGS], int flag, bool *is_on, GError **error)
+{
+    uint32_t number = 0;
+    if (!read_count(values, flag, 0, 1, &number, error))
+        return false;
+    *is_on = number;
     return true;
 }
 
@@ -120,5 +144,9 @@ bool qn_config_read(char **argv, QnArena *arena, QnConfig *config, GError **erro
            read_size(values, COPROCESSOR_MEMORY, &config->coprocessor_bytes, error) &&
            read_size(values, NODE_MEMORY, &config->node_bytes, error) &&
            read_size(values, MAX_URL_SIZE, &config->max_url_bytes, error) &&
+           read_count(values, COMPILE_TIMEOUT, 1, MAX_COMPILE_TIMEOUT_S, &config->compile_timeout_s, error) &&
+           read_size(values, COMPILE_MEMORY, &config->compile_bytes, error) &&
+           read_size(values, SCRATCH_SIZE, &config->scratch_bytes, error) &&
+           read_switch(values, ALLOW_UNCONFINED, &config->allows_unconfined, error) &&
            (!values[TOKEN_FILE] || read_token(values[TOKEN_FILE], arena, &config->token, error));
 }

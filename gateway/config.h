@@ -9,7 +9,10 @@ typedef struct {
     const char *data_folder; /* absolute */
     const char *token;       /* NULL if there is none */
     uint32_t n_local_nodes, group_size, n_coprocessors;
-    uint64_t coprocessor_bytes, node_bytes; /* each is 0 if it is left to the node */
+    /* Each is 0 if it is left to the node. */
+    uint64_t coprocessor_bytes, node_bytes, compile_bytes, scratch_bytes;
+    uint32_t compile_timeout_s;
+    bool allows_unconfined;
     uint64_t max_url_bytes;
     const char *const *url_prefixes; /* ends with NULL */
     /* Each is NULL if it is not set. */

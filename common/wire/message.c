@@ -77,6 +77,7 @@ void qn_code_inventory(QnCodec *codec, void *value)
     qn_code_plain(codec, inventory->pid);
     qn_code_plain(codec, inventory->n_cores);
     qn_code_plain(codec, inventory->memory_bytes);
+    qn_code_plain(codec, inventory->guards);
     qn_code_list(codec, inventory->targets, inventory->n_targets);
     codec->failed |= inventory->n_targets > QN_MAX_TARGETS;
     for (uint32_t i = 0; i < inventory->n_targets; i++) {

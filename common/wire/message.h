@@ -90,6 +90,7 @@ typedef struct {
     int32_t pid;
     uint32_t n_cores;
     uint64_t memory_bytes; /* of the node, for arrays */
+    uint32_t guards;       /* a bit for each QnGuard that holds for its workers */
     uint32_t n_targets;
     QnTargetInfo *targets; /* in order of `device`, which counts from 0 without gaps */
 } QnInventory;
