@@ -71,9 +71,13 @@ static void merge(QnSurvey *survey)
     }
 
     QnInventory *inventory = &survey->inventory;
-    *inventory =
-        (QnInventory){g_get_host_name(),   getpid(), CPU_COUNT(&share->cores),
-                      share->memory_bytes, 0,        qn_arena_array(survey->arena, QnTargetInfo, all->len)};
+    *inventory = (QnInventory){g_get_host_name(),
+                               getpid(),
+                               CPU_COUNT(&share->cores),
+                               share->memory_bytes,
+                               0,
+                               0,
+                               qn_arena_array(survey->arena, QnTargetInfo, all->len)};
     for (uint32_t device = 0; device < n_devices; device++) {
         uint32_t first = inventory->n_targets;
         for (guint i = 0; i < all->len; i++) {
