@@ -34,6 +34,11 @@ static const QnRoute routes[] = {
     {"DELETE", "/nodes/*/drain", .handle = qn_handle_undrain},
     {"GET", "/devices", .handle = qn_handle_devices},
     {"GET", "/health", .is_open = true, .handle = qn_handle_health},
+    {"GET", "/openapi.json", .handle = qn_handle_asset},
+    {"GET", "/", .is_open = true, .handle = qn_handle_dashboard},
+    {"GET", "/static/*", .is_open = true, .handle = qn_handle_asset},
+    {"GET", "/static/*/*", .is_open = true, .handle = qn_handle_asset},
+    {"GET", "/static/examples/*/*", .is_open = true, .handle = qn_handle_asset},
 };
 
 static bool match_path(QnRequest *request, const char *pattern, const char *path)

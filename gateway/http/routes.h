@@ -46,3 +46,6 @@ void qn_handle_drain(QnRequest *request);
 void qn_handle_undrain(QnRequest *request);
 void qn_handle_devices(QnRequest *request);
 void qn_handle_health(QnRequest *request);
+/* web/asset_routes.c */
+void qn_handle_dashboard(QnRequest *request);
+void qn_handle_asset(QnRequest *request);
