@@ -132,6 +132,7 @@ void qn_record_start(QnRecord *record, int64_t ago_ns)
     g_ptr_array_set_size(record->arrays, 0);
     memset(record->n_snapshots, 0, record->job->n_buffers * sizeof *record->n_snapshots);
     record->n_snapshots_in_all = record->download_ns = 0;
+    record->snapshot_bytes = 0;
     record->has_stale_arrays = record->has_stored_arrays;
     record->started_us = MAX(g_get_real_time() - ago_ns / 1000, record->want.id);
     record->attempts++;
@@ -197,6 +198,7 @@ void qn_record_add_array(QnRecord *record, QnArena *arena, const QnSlotArray *ar
                              version ? hold(arena, version) : NULL};
     g_ptr_array_add(record->arrays, added);
     record->n_snapshots_in_all += is_snapshot;
+    record->snapshot_bytes += is_snapshot ? array->array.bytes.size_bytes : 0;
     if (is_snapshot)
         add_event(record, "output", qn_document_output_event(record, added));
 }

@@ -66,6 +66,7 @@ typedef struct {
     size_t log_bytes_told;
     int64_t *n_snapshots; /* by slot */
     int64_t n_snapshots_in_all;
+    uint64_t snapshot_bytes, max_snapshot_bytes; /* the limit is 0 if there is none */
 
     /* Not yet saved. */
     GArray *events;
