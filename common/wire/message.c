@@ -111,6 +111,7 @@ void qn_code_order(QnCodec *codec, void *value)
     QnOrder *order = value;
     qn_code_plain(codec, order->target);
     qn_code_below(codec, order->dry_run, 2);
+    qn_code_below(codec, order->lists_kernels, 2);
     qn_code_below(codec, order->is_suspect, 2);
     qn_code_plain(codec, order->timeout_ms);
     qn_code_plain(codec, order->programs);
@@ -152,6 +153,7 @@ void qn_code_result(QnCodec *codec, void *value)
     for (uint32_t i = 0; i < result->n_steps; i++)
         qn_code_plain(codec, result->steps[i]);
     code_needs(codec, &result->loaded);
+    qn_code_bytes(codec, &result->signatures);
 }
 
 bool qn_message_read_array(const QnMessage *message, QnArena *arena, QnSlotArray *slot_array, GError **error)

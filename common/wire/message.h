@@ -131,7 +131,8 @@ typedef struct {
 typedef struct {
     uint32_t target; /* in the node's inventory */
     bool dry_run;
-    bool is_suspect; /* a node has been lost with it, so its start must be known before it runs */
+    bool lists_kernels; /* a dry run that loads nothing, and answers with its program's signatures */
+    bool is_suspect;    /* a node has been lost with it, so its start must be known before it runs */
     uint32_t timeout_ms;
     QnDigest programs[QN_N_SIDES];
     QnBytes job; /* coded; empty if the order only pins its one need on the device */
@@ -173,7 +174,8 @@ typedef struct {
     QnCosts costs;
     uint32_t n_steps; /* the job's, or 0 */
     QnStepTimes *steps;
-    QnNeeds loaded; /* the blocks that the worker has gained */
+    QnNeeds loaded;     /* the blocks that the worker has gained */
+    QnBytes signatures; /* for `lists_kernels`: a coded QnArtifact without its code */
 } QnResult;
 
 /* A result that borrows from `error`. */

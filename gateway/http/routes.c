@@ -15,6 +15,7 @@ static const QnRoute routes[] = {
     {"GET", "/jobs/*/events", .handle = qn_handle_events},
     {"GET", "/jobs/*/outputs/*", .handle = qn_handle_output},
     {"GET", "/jobs/*/snapshots/*/*", .handle = qn_handle_snapshot},
+    {"POST", "/programs", .body = QN_BODY_JOB, .handle = qn_handle_program},
     {"GET", "/datasets", .handle = qn_handle_list_datasets},
     {"PUT", "/datasets/*", QUERY("dtype", "shape"), .body = QN_BODY_ARRAY, .check = qn_check_put_dataset,
      .handle = qn_handle_put_dataset},

@@ -19,6 +19,8 @@ void qn_handle_events(QnRequest *request);
 /* outputs.c */
 void qn_handle_output(QnRequest *request);
 void qn_handle_snapshot(QnRequest *request);
+/* program_routes.c */
+void qn_handle_program(QnRequest *request);
 /* dataset_routes.c */
 void qn_handle_list_datasets(QnRequest *request);
 void qn_handle_get_dataset(QnRequest *request);

@@ -1,9 +1,7 @@
 #include "jobs/dry_run.h"
 
-#include "jobs/admission.h"
 #include "jobs/document.h"
-#include "jobs/order.h"
-#include "jobs/verifier.h"
+#include "jobs/trial.h"
 
 /* The jobs go one after another. */
 typedef struct {
@@ -35,54 +33,25 @@ static void finish(DryRun *run, GError *error)
     g_free(run);
 }
 
-static void on_message(const QnMessage *message, void *context)
+static void on_tried(const QnResult *result, const GError *error, void *context)
 {
     DryRun *run = context;
-    QnRecord *record = current(run);
-    if (message->type == QN_MESSAGE_NEED)
-        qn_order_supply(&(QnSupplier){.cluster = run->cluster}, record, record->job, message, NULL);
-    if (message->type == QN_MESSAGE_LOG)
-        qn_record_log(record,
-                      (QnBytes){g_bytes_get_data(message->body, NULL), g_bytes_get_size(message->body)});
-    if (message->type != QN_MESSAGE_DONE)
-        return;
-
-    QnResult result = qn_order_read_result(record, message, record->arena);
-    if (result.code != QN_OK) {
-        GError *error = g_error_new_literal(QN_ERROR, (int)result.code, result.detail ? result.detail : "");
-        if (result.pointer)
-            qn_fail_at(&error, "%s", result.pointer);
-        finish(run, error);
+    if (error) {
+        finish(run, g_error_copy(error));
         return;
     }
-    qn_document_append_dry_run(g_string_append(run->answer, run->n_checked++ ? "," : ""), record, &result);
+    qn_document_append_dry_run(g_string_append(run->answer, run->n_checked ? "," : ""), current(run), result);
+    run->n_checked++;
     advance(run);
 }
 
 static void advance(DryRun *run)
 {
-    if (run->n_checked == run->submission->records->len) {
+    if (run->n_checked == run->submission->records->len)
         finish(run, NULL);
-        return;
-    }
-    QnRecord *record = current(run);
-    GError *error = NULL;
-    QnPreview preview;
-    if (record->job->lacks_steps)
-        qn_fail(&error, QN_BAD_REQUEST, "a dry run waits for no input; give each such buffer its \"dtype\"");
-    if (error || !qn_admission_check(run->cluster, record, &error) ||
-        !qn_verifier_admit(run->cluster, record, &error) ||
-        !((preview = qn_dispatch_preview(run->dispatch, record)).device ||
-          qn_fail(&error, QN_UNAVAILABLE, "no node that could compile the job is up; GET /nodes says why"))) {
-        finish(run, error);
-        return;
-    }
-    qn_record_place(record, QN_NO_PART, preview.device, preview.target);
-    uint64_t ticket =
-        qn_cluster_open_ticket(run->cluster, qn_node_device(preview.device)->node, on_message, run);
-    qn_order_send(
-        run->cluster, ticket, qn_job_first_part(record->job, record->arena),
-        (QnOrder){.target = qn_device_target_number(preview.device, preview.target), .dry_run = true});
+    else
+        qn_trial_start(
+            (QnTrial){run->cluster, run->dispatch, current(run), .done = on_tried, .context = run});
 }
 
 void qn_dry_run(QnCluster *cluster, const QnDispatch *dispatch, const QnSubmission *submission,

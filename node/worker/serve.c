@@ -63,6 +63,18 @@ static bool load_program(Server *server, const QnOrder *order, QnSide side, QnRu
     return program->module || qn_fail_at_key(error, qn_program_keys[side]);
 }
 
+/* Loading a module would run its constructors. */
+static bool list_kernels(const Server *server, const QnOrder *order, QnRun *run)
+{
+    Program *program = find_program(server, &order->programs[QN_SIDE_DEVICE]);
+    QnArtifact listing = program->artifact;
+    listing.code = (QnBytes){0};
+    GBytes *coded =
+        qn_arena_own(program->arena, qn_encode(qn_code_artifact, &listing), (GDestroyNotify)g_bytes_unref);
+    run->result.signatures.data = g_bytes_get_data(coded, &run->result.signatures.size);
+    return true;
+}
+
 /* Without a job, the order is only to load it. */
 static bool take_input(const QnMessage *message, QnJob *job, QnRun *run, GError **error)
 {
@@ -96,6 +108,8 @@ static bool run_order(Server *server, const QnMessage *message, QnRun *run, GErr
             ok = ok && take_input(ahead, job, run, error);
     }
     g_ptr_array_set_size(server->ahead, 0);
+    if (order.lists_kernels)
+        return list_kernels(server, &order, run);
     return ok && (!job || (load_program(server, &order, QN_SIDE_DEVICE, run, error) &&
                            load_program(server, &order, QN_SIDE_HOST, run, error) &&
                            qn_steps_run(run, order.dry_run, error)));

@@ -1,0 +1,13 @@
+/* Finds out what kernels a program has, and what they take, by having it compiled. Main loop only. */
+#pragma once
+
+#include "backend/artifact.h"
+#include "jobs/dispatch.h"
+
+/* Has either the error, or an artifact without code, which is in the record's arena. */
+typedef void (*QnInspected)(const QnArtifact *artifact, const GError *error, void *context);
+
+/* The record's job has a program and no steps. `done` is called once, perhaps before this returns, and the
+ * record lives until then. */
+void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, QnInspected done,
+                void *context);
