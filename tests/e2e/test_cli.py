@@ -1,109 +1,25 @@
 """Drives the `quern` client against a real gateway."""
 
-import contextlib
 import json
-import os
 import pty
 import re
-import select
 import signal
 import socket
-import socketserver
 import subprocess
 import sys
-import threading
 import unicodedata
-import urllib.parse
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT, npy_bytes, wait_until
+from chatty import ENDLESS, SLOW_LOOP, call, chatty, constant
+from cli import JOB_FAILED, REFUSED, TROUBLE, Client, finish, read_until
+from harness import ROOT, wait_until
+from relay import Relay
 from test_examples import skip_without_its_compiler
 
 EXAMPLES = ROOT / "kernels/examples"
 SAXPY = EXAMPLES / "saxpy/saxpy.json"
 COMMANDS = ["run", "submit", "watch", "jobs", "show", "cancel", "nodes", "devices"]
-JOB_FAILED, REFUSED, TROUBLE = 1, 2, 3
-
-CHATTY_SOURCE = r"""
-#include <stdio.h>
-#include <unistd.h>
-void say(int line) { printf("line %d\n", line); }
-void shout(void) { printf("\033[2Jred\rover\n"); }
-void nap(int ms) { usleep(1000 * ms); }
-void hang(void) { for (;;) usleep(100000); }
-"""
-
-
-def chatty(*steps, **keys):
-    return {"program": {"language": "c", "source": CHATTY_SOURCE}, "steps": steps, **keys}
-
-
-def call(function, *args):
-    return {"kernel": function, "args": args}
-
-
-def constant(**keys):
-    return {"buffers": {"x": {"dtype": "int32", "data": [1, 2, 3]}}, "steps": [], "outputs": ["x"], **keys}
-
-
-ENDLESS = chatty(call("say", 1), call("hang"), timeout_s=120)
-SLOW_LOOP = chatty({"for": "i", "to": 20, "steps": [call("nap", 50)]})
-
-
-class Client:
-    """Runs `quern` in a folder of the test's own."""
-
-    def __init__(self, folder, url):
-        self.folder, self.started = folder, []
-        self.env = {**os.environ, "QUERN_URL": url, "QUERN_TOKEN": "", "TERM": "xterm", "no_proxy": "*"}
-
-    def write(self, path, content):
-        file = self.folder / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, np.ndarray):
-            content = npy_bytes(content)
-        elif isinstance(content, dict):
-            content = json.dumps(content)
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    def start(self, *words, launcher=(), **streams):
-        """A dict among the words stands for a job file that holds it."""
-        words = [self.write("job.json", word) if isinstance(word, dict) else str(word) for word in words]
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-        command = [*launcher, BUILD / "bin/quern", *words]
-        self.started.append(subprocess.Popen(command, cwd=self.folder, env=self.env, bufsize=0, **streams))
-        return self.started[-1]
-
-    def __call__(self, *words, status=0, **options):
-        return finish(self.start(*words, **options), status)
-
-    def json(self, *words, status=0):
-        return json.loads(self(*words, "--json", status=status).stdout)
-
-    def array(self, path):
-        return np.load(self.folder / path)
-
-    def files(self, folder):
-        return sorted(file.name for file in (self.folder / folder).iterdir())
-
-
-def finish(process, status=0):
-    stdout, stderr = ((text or b"").decode() for text in process.communicate(timeout=150))
-    assert process.returncode == status, stderr
-    return subprocess.CompletedProcess(process.args, status, stdout, stderr)
-
-
-def read_until(stream, pattern):
-    """The match, once a running client has printed it."""
-    text = b""
-    while not (match := re.search(pattern, text.decode())):
-        assert select.select([stream], [], [], 60)[0], f"gave up waiting for {pattern} in {text}"
-        byte = stream.read(1)
-        assert byte, f"no {pattern} in {text}"
-        text += byte
-    return match
 
 
 @pytest.fixture
@@ -115,50 +31,13 @@ def quern(gateway, tmp_path):
             process.kill()
 
 
-class Relay(socketserver.ThreadingTCPServer):
-    """Stands between the client and the gateway, and keeps what the client sends. Once, it halts an answer
-    just after the bytes `marker`, until `may_go_on` is set. Then it breaks that connection, or resumes."""
-
-    def __init__(self, gateway):
-        super().__init__(("127.0.0.1", 0), None)
-        self.port = urllib.parse.urlsplit(gateway.url).port
-        self.sent, self.marker, self.will_break = b"", None, True
-        self.halted, self.may_go_on = threading.Event(), threading.Event()
-
-    def finish_request(self, client, _):
-        with socket.create_connection(("127.0.0.1", self.port)) as server, contextlib.suppress(OSError):
-            answer = b""
-            while data := (source := select.select([client, server], [], [])[0][0]).recv(1 << 16):
-                if source is client:
-                    self.sent += data
-                    server.sendall(data)
-                    continue
-                answer += data
-                if self.marker and self.marker in answer:
-                    end = answer.index(self.marker) + len(self.marker)
-                    client.sendall(answer[len(answer) - len(data) : end])
-                    self.marker = None
-                    self.halted.set()
-                    self.may_go_on.wait()
-                    if self.will_break:
-                        return
-                    data = answer[end:]
-                client.sendall(data)
-
-    def part_names(self):
-        return sorted(re.findall(r'form-data; name="([^"]*)"', self.sent.decode(errors="replace")))
-
-
 @pytest.fixture
 def relay(gateway, quern):
     with Relay(gateway) as between:
-        threading.Thread(target=between.serve_forever, args=[0.01]).start()
-        quern.env["QUERN_URL"] = f"http://127.0.0.1:{between.server_address[1]}"
+        quern.env["QUERN_URL"] = between.url
         yield between
-        between.may_go_on.set()
         for process in quern.started:
             process.kill()
-        between.shutdown()
 
 
 # The command line

@@ -1,0 +1,36 @@
+"""Runs kernels on a Quern cluster, with NumPy arrays in and out.
+
+A job is a dict that says what the service's JSON does, and whose buffers may be arrays:
+
+    result = quern.Client().run({
+        "program": {"main": "saxpy.cu"},
+        "buffers": {"x": x, "y": y},
+        "steps": [{"kernel": "saxpy", "global": ["len(x)"], "args": [2, "x", "y"]}],
+        "outputs": ["y"]})
+    print(result["y"])
+"""
+
+from ._client import Client
+from ._errors import Error, Refused, Unreachable
+from ._job import Event, Job, JobFailed, Snapshot, as_completed
+from ._result import Result
+from ._sources import load
+from ._stores import Datasets, Functions
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Client",
+    "Datasets",
+    "Error",
+    "Event",
+    "Functions",
+    "Job",
+    "JobFailed",
+    "Refused",
+    "Result",
+    "Snapshot",
+    "Unreachable",
+    "as_completed",
+    "load",
+]

@@ -1,0 +1,171 @@
+"""The way in to a gateway."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, cast
+from urllib.parse import urlencode
+
+from ._errors import Error
+from ._job import Job
+from ._result import Result
+from ._sources import load
+from ._stores import Datasets, Functions
+from ._submission import encode, override
+from ._transport import JOINED_BYTES, Body, Transport, deadline_after, header, route
+
+DEFAULT_URL = "http://127.0.0.1:8080"
+# How long `run` waits within its submission, without knowing the job's id.
+FIRST_WAIT_S = 1.0
+ABANDON_S = 5.0
+
+
+def _key_headers(key: str | None) -> str:
+    if key is not None:
+        return header("Idempotency-Key", key)
+    # Nobody can repeat this key once its answer has come, so that need not wait for the disk. Keys that
+    # grow with time fall together in the gateway's index.
+    return f"Idempotency-Key: {time.time_ns():x}{os.urandom(12).hex()}\r\nPrefer: sync=later\r\n"
+
+
+def _encode_one(
+    job: Mapping[str, Any] | str | os.PathLike[str],
+    buffers: Mapping[str, object] | None,
+    params: Mapping[str, object] | None,
+) -> Body:
+    content = load(job) if isinstance(job, (str, os.PathLike)) else job
+    if not isinstance(content, Mapping):
+        raise TypeError(f"expected one job, not a {type(content).__name__}; submit_all takes several")
+    return encode(override(content, buffers, params))
+
+
+class Client:
+    """Talks to one gateway, from any number of threads.
+
+    `url`, `token` and `ca_file` default to QUERN_URL, QUERN_TOKEN and QUERN_CA_FILE. Once the gateway has
+    answered, an outage or a full queue is waited out for up to `retry_for` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+        retry_for: float = 120,
+    ) -> None:
+        self._transport = Transport(
+            (url or os.environ.get("QUERN_URL") or DEFAULT_URL).strip(),
+            (os.environ.get("QUERN_TOKEN", "") if token is None else token).strip(),
+            os.fspath(ca_file or os.environ.get("QUERN_CA_FILE", "")) or None,
+            retry_for,
+        )
+        self.url = self._transport.url
+        self.datasets = Datasets(self._transport)
+        self.functions = Functions(self._transport)
+
+    def __repr__(self) -> str:
+        return f"<quern.Client {self.url}>"
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the idle connections. Jobs go on, and a later request connects again."""
+        self._transport.close()
+
+    def run(
+        self,
+        job: Mapping[str, Any] | str | os.PathLike[str],
+        *,
+        buffers: Mapping[str, object] | None = None,
+        params: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """As `submit(...).result(timeout)`, but a small job takes one request, and a timeout or a
+        KeyboardInterrupt cancels the job."""
+        body, headers, deadline = (
+            _encode_one(job, buffers, params),
+            _key_headers(None),
+            deadline_after(timeout),
+        )
+        is_small = body.size_bytes <= JOINED_BYTES
+        wait_s = FIRST_WAIT_S if timeout is None else max(0, min(timeout, FIRST_WAIT_S))
+        path, accepted = f"/jobs?wait={wait_s:.3f}" if is_small else "/jobs", None
+        try:
+            accepted = Job(self._transport, self._transport.json("POST", path, body, headers, deadline))
+            return accepted.result(None if timeout is None else deadline - time.monotonic())
+        except (KeyboardInterrupt, TimeoutError):
+            if accepted or is_small:
+                self._abandon(accepted, body, headers)
+            raise
+
+    def _abandon(self, job: Job | None, body: Body, headers: str) -> None:
+        deadline = deadline_after(ABANDON_S)
+        with contextlib.suppress(Error, TimeoutError):
+            job_id = job.id if job else self._transport.json("POST", "/jobs", body, headers, deadline)["id"]
+            self._transport.json("POST", route("/jobs/", job_id, "/cancel"), deadline=deadline)
+
+    def submit(
+        self,
+        job: Mapping[str, Any] | str | os.PathLike[str],
+        *,
+        buffers: Mapping[str, object] | None = None,
+        params: Mapping[str, object] | None = None,
+        key: str | None = None,
+    ) -> Job:
+        """Queues a job or a job file, and returns once it is on the gateway's disk.
+
+        `buffers` gives some of its buffers other sources, such as arrays, and `params` some of its params
+        other values. Submitting again with the same `key`, from any process, gives the same job.
+        """
+        body = _encode_one(job, buffers, params)
+        return Job(self._transport, self._transport.json("POST", "/jobs", body, _key_headers(key)))
+
+    def submit_all(
+        self, jobs: Iterable[Mapping[str, Any]] | str | os.PathLike[str], *, key: str | None = None
+    ) -> list[Job]:
+        """Queues all of the jobs or none, in one request. Among them, "#0" stands for the first one's id."""
+        content = load(jobs) if isinstance(jobs, (str, os.PathLike)) else jobs
+        batch = [content] if isinstance(content, Mapping) else list(content)
+        accepted = self._transport.json("POST", "/jobs", encode(batch), _key_headers(key)) if batch else []
+        if None in accepted:
+            raise Error("not_found", "one of the jobs has been deleted", f"/{accepted.index(None)}")
+        return [Job(self._transport, info) for info in accepted]
+
+    def check(
+        self,
+        job: Mapping[str, Any] | str | os.PathLike[str],
+        *,
+        buffers: Mapping[str, object] | None = None,
+        params: Mapping[str, object] | None = None,
+    ) -> dict[str, Any]:
+        """Compiles a job and checks its arguments without running it. Gives its `placement` and `log`."""
+        body = _encode_one(job, buffers, params)
+        return cast("dict[str, Any]", self._transport.json("POST", "/jobs?dry_run=true", body))
+
+    def job(self, id: str) -> Job:
+        """A job that was submitted earlier, by anyone."""
+        return Job(self._transport, self._transport.json("GET", route("/jobs/", id)))
+
+    def jobs(self, state: str | None = None) -> Iterator[dict[str, Any]]:
+        """Descriptions of the jobs, newest first, without their outputs and logs."""
+        query = {"state": state} if state else {}
+        while True:
+            page = self._transport.json("GET", f"/jobs?{urlencode(query)}")
+            yield from page["jobs"]
+            if not page["next"]:
+                return
+            query["cursor"] = page["next"]
+
+    def nodes(self) -> list[dict[str, Any]]:
+        return list(self._transport.json("GET", "/nodes")["nodes"])
+
+    def devices(self) -> list[dict[str, Any]]:
+        return list(self._transport.json("GET", "/devices")["devices"])
