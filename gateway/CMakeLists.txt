@@ -1,4 +1,5 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(GNUTLS REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 
@@ -12,7 +13,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c cluster/*.c datasets/*.c http/*.c jobs/*
 list(FILTER sources EXCLUDE REGEX "/loopback.c$")
 add_executable(quern-gateway ${sources})
 add_subdirectory(web)
-target_link_libraries(quern-gateway PRIVATE quern-scheduler PkgConfig::MICROHTTPD PkgConfig::SQLITE PkgConfig::CURL)
+target_link_libraries(quern-gateway PRIVATE
+  quern-scheduler PkgConfig::MICROHTTPD PkgConfig::GNUTLS PkgConfig::SQLITE PkgConfig::CURL)
 
 add_executable(quern-link link/main.c)
 target_link_libraries(quern-link PRIVATE quern-transport)
@@ -22,3 +24,4 @@ add_library(quern-loopback MODULE cluster/loopback.c)
 set_target_properties(quern-loopback PROPERTIES PREFIX "" COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 
 install(TARGETS quern-gateway quern-link quern-loopback LIBRARY DESTINATION lib/quern)
+set_source_files_properties(jobs/record.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

@@ -3,20 +3,29 @@
 
 #include "arena.h"
 #include "error.h"
+#include "http/address.h"
+#include "http/tls.h"
 
 typedef struct {
     const char *listen;
+    const struct addrinfo *address;
+    bool is_public;          /* that is not loopback, and so there is a token */
     const char *data_folder; /* absolute */
     const char *token;       /* NULL if there is none */
+    const QnTls *tls;        /* NULL for plain HTTP */
+    int64_t keep_us;         /* 0 for ever */
     uint32_t n_local_nodes, group_size, n_coprocessors;
     /* Each is 0 if it is left to the node. */
     uint64_t coprocessor_bytes, node_bytes, compile_bytes, scratch_bytes;
     uint32_t compile_timeout_s;
     bool allows_unconfined;
-    uint64_t max_url_bytes;
-    const char *const *url_prefixes; /* ends with NULL */
+    uint64_t max_json_bytes, max_upload_bytes, max_url_bytes, max_snapshot_bytes, queue_bytes;
+    uint32_t max_queue, max_connections, idle_timeout_s;
+    /* Each ends with NULL. The folders are absolute. */
+    const char *const *url_prefixes, *const *readable_folders;
     /* Each is NULL if it is not set. */
     const char *hosts, *hostfile, *ssh_options, *node_program;
+    const char *token_file, *tls_key_file; /* absolute */
 } QnConfig;
 
 /* The settings live in `arena`. Exits on --help, --version and unknown flags. */

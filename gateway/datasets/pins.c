@@ -13,8 +13,7 @@ typedef struct {
 /* A dataset that has pins. */
 typedef struct {
     GPtrArray *pins;
-    GHashTable *failed_on; /* the ids of devices */
-    GError *fault;
+    GHashTable *failed_on; /* GError by the id of a device */
 } Pinned;
 
 typedef struct {
@@ -57,14 +56,12 @@ static void pinned_free(void *data)
     Pinned *pinned = data;
     g_ptr_array_unref(pinned->pins);
     g_hash_table_unref(pinned->failed_on);
-    g_clear_error(&pinned->fault);
     g_free(pinned);
 }
 
 static void forgive(Pinned *pinned)
 {
     g_hash_table_remove_all(pinned->failed_on);
-    g_clear_error(&pinned->fault);
 }
 
 /* Takes over the pin. */
@@ -74,7 +71,8 @@ static void remember(QnPins *pins, const char *name, Pin *pin)
     if (!pinned) {
         pinned = g_new0(Pinned, 1);
         pinned->pins = g_ptr_array_new_with_free_func(pin_free);
-        pinned->failed_on = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        pinned->failed_on =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_error_free);
         g_hash_table_insert(pins->datasets, g_strdup(name), pinned);
     }
     for (guint i = pinned->pins->len; i-- > 0;)
@@ -111,14 +109,14 @@ static void end_load(Load *load, const QnResult *result)
     Pinned *pinned = g_hash_table_lookup(pins->datasets, load->version->name);
     if (result->code != QN_OK && result->code != QN_NODE_LOST && pinned &&
         qn_catalog_find(pins->catalog, load->version->name, NULL) == load->version) {
-        g_clear_error(&pinned->fault);
+        GError *fault = NULL;
         if (result->code == QN_INPUT_FAILED || load->version->is_damaged)
-            qn_version_fail_damaged(load->version, &pinned->fault);
+            qn_version_fail_damaged(load->version, &fault);
         else
-            qn_fail(&pinned->fault, result->code, "cannot load \"%s\" on %s: %s", load->version->name,
-                    load->device, result->detail);
-        g_message("%s", pinned->fault->message);
-        g_hash_table_add(pinned->failed_on, g_steal_pointer(&load->device));
+            qn_fail(&fault, result->code, "cannot load \"%s\" on %s: %s", load->version->name, load->device,
+                    result->detail);
+        g_message("%s", fault->message);
+        g_hash_table_insert(pinned->failed_on, g_steal_pointer(&load->device), fault);
     }
     g_ptr_array_remove_fast(pins->loads, load);
     qn_version_release(load->version);
@@ -222,9 +220,7 @@ static void on_device(const QnNodeDevice *device, bool is_open, void *context)
     Pinned *pinned;
     for (g_hash_table_iter_init(&iterator, pins->datasets);
          is_open && g_hash_table_iter_next(&iterator, NULL, (void **)&pinned);) {
-        if (g_hash_table_remove(pinned->failed_on, device->inventory.id) &&
-            g_hash_table_size(pinned->failed_on) == 0)
-            forgive(pinned);
+        g_hash_table_remove(pinned->failed_on, device->inventory.id);
         review_soon(pins);
     }
 }
@@ -356,8 +352,18 @@ bool qn_pins_are_busy(const QnPins *pins, const QnVersion *version)
     return false;
 }
 
-const GError *qn_pins_fault(const QnPins *pins, const char *name)
+const GError *qn_pins_fault(const QnPins *pins, const char *name, const json_t *selector)
 {
     const Pinned *pinned = g_hash_table_lookup(pins->datasets, name);
-    return pinned ? pinned->fault : NULL;
+    g_autoptr(Pin) pin = pinned ? pin_new(selector, NULL) : NULL;
+    const GPtrArray *nodes = qn_cluster_nodes(pins->cluster);
+    for (guint i = 0; pin && i < nodes->len; i++) {
+        const QnNode *node = nodes->pdata[i];
+        for (const QnNodeDevice *device = node->devices; device < node->devices + node->n_devices; device++) {
+            const GError *fault = g_hash_table_lookup(pinned->failed_on, device->inventory.id);
+            if (fault && targets_of(pin, device))
+                return fault;
+        }
+    }
+    return NULL;
 }

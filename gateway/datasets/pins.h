@@ -23,6 +23,6 @@ bool qn_pins_remove(QnPins *pins, const char *name, const json_t *selector, bool
 json_t *qn_pins_list(const QnPins *pins, const char *name);
 /* Whether a node is still loading it, or has yet to confirm that it has let go. */
 bool qn_pins_are_busy(const QnPins *pins, const QnVersion *version);
-/* Why its latest load failed, or NULL. It is tried again when it or its pins change, or the device comes
- * back. */
-const GError *qn_pins_fault(const QnPins *pins, const char *name);
+/* Why a load failed on one of the selector's devices, or NULL. It is tried again when it or its pins change,
+ * or the device comes back. */
+const GError *qn_pins_fault(const QnPins *pins, const char *name, const json_t *selector);

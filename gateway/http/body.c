@@ -1,16 +1,20 @@
 #include "http/body.h"
 
+#include "job/footprint.h"
+#include "jobs/allowance.h"
+
 #include <string.h>
 
-enum { MAX_PARTS = 4096, PARSER_BYTES = 128 * 1024, MAX_UPLOAD_GIB = 1024 };
+enum { MAX_PARTS = 4096, PARSER_BYTES = 128 * 1024 };
 
 struct QnBody {
+    const QnConfig *config;
     QnArena *arena;
     struct MHD_PostProcessor *multipart;
     GArray *parts;
     const char *name; /* of the part that is arriving */
     QnSpool spool;
-    uint64_t total_bytes;
+    uint64_t total_bytes, memory_bytes;
     GError *fault;
 };
 
@@ -24,22 +28,27 @@ static void body_clear(void *data)
     g_clear_error(&body->fault);
 }
 
-static bool check_size(const char *name, uint64_t part_bytes, uint64_t total_bytes, GError **error)
+static bool check_size(const QnBody *body, uint64_t part_bytes, uint64_t total_bytes, GError **error)
 {
-    if (g_str_equal(name, QN_JOB_PART) && part_bytes > (uint64_t)QN_MAX_JOB_TEXT_MIB << 20)
-        return qn_fail(
-            error, QN_TOO_LARGE,
-            "the job's JSON is over the limit of %d MiB (%d bytes); send large arrays as multipart parts, as "
-            "in -F job=@job.json -F x=@x.npy",
-            QN_MAX_JOB_TEXT_MIB, QN_MAX_JOB_TEXT_MIB << 20);
-    return total_bytes <= (uint64_t)MAX_UPLOAD_GIB << 30 ||
-           qn_fail(error, QN_TOO_LARGE, "the request is over the limit of %d GiB", MAX_UPLOAD_GIB);
+    const QnConfig *config = body->config;
+    if (part_bytes > config->max_json_bytes && !g_strcmp0(body->name, QN_JOB_PART)) {
+        g_autofree char *limit = qn_format_size(config->max_json_bytes);
+        return qn_fail(error, QN_TOO_LARGE,
+                       "the job's JSON is over the limit of %s, set by --max-json-size; send large arrays as "
+                       "multipart parts, as in -F job=@job.json -F x=@x.npy",
+                       limit);
+    }
+    if (total_bytes <= config->max_upload_bytes)
+        return true;
+    g_autofree char *limit = qn_format_size(config->max_upload_bytes);
+    return qn_fail(error, QN_TOO_LARGE, "the request is over the limit of %s, set by --max-upload-size",
+                   limit);
 }
 
 static bool append(QnBody *body, const char *data, size_t size, GError **error)
 {
     body->total_bytes += size;
-    return check_size(body->name, body->spool.size_bytes + size, body->total_bytes, error) &&
+    return check_size(body, body->spool.size_bytes + size, body->total_bytes, error) &&
            qn_spool_append(&body->spool, data, size, error);
 }
 
@@ -53,7 +62,10 @@ static void end_part(QnBody *body)
 
 static bool start_part(QnBody *body, const char *name, GError **error)
 {
+    uint64_t held_bytes = body->spool.blob ? 0 : body->spool.size_bytes;
     end_part(body);
+    if (!qn_allowance_take(body->config, body->arena, held_bytes, &body->memory_bytes, error))
+        return false;
     if (!name || !g_utf8_validate(name, -1, NULL))
         return qn_fail(error, QN_BAD_REQUEST,
                        "each part needs a name in UTF-8, in quotes in its Content-Disposition");
@@ -84,7 +96,8 @@ static enum MHD_Result on_part_data(void *context, enum MHD_ValueKind kind G_GNU
 QnBody *qn_body_new(QnRequest *request, GError **error)
 {
     QnBody *body = qn_arena_array(request->arena, QnBody, 1);
-    *body = (QnBody){.arena = request->arena,
+    *body = (QnBody){.config = request->http->config,
+                     .arena = request->arena,
                      .parts = g_array_new(FALSE, FALSE, sizeof(QnUpload)),
                      .spool.folder = qn_files_folder(qn_store_files(request->http->services.store))};
     qn_arena_own(request->arena, body, body_clear);
@@ -104,7 +117,7 @@ QnBody *qn_body_new(QnRequest *request, GError **error)
     }
     const char *length = qn_request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t size_bytes = length ? g_ascii_strtoull(length, NULL, 10) : 0;
-    return check_size(body->name ? body->name : "", size_bytes, size_bytes, error) ? body : NULL;
+    return check_size(body, size_bytes, size_bytes, error) ? body : NULL;
 }
 
 static bool multipart_failed(QnBody *body, const char *how, GError **error)

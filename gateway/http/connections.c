@@ -3,19 +3,25 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-enum { MAX_CONNECTIONS = 16384 };
+/* Even at the limit, so that a newcomer lasts long enough to be told of it. */
+enum { MIN_IDLE = 64 };
+
+typedef enum { CLOSING, IDLE, BUSY } State;
 
 typedef struct {
     int fd;
-    bool is_idle;
+    State state;
+    int64_t since_s;
     GList link;
 } Connection;
 
-QnConnections qn_connections_init(void)
+QnConnections qn_connections_init(const QnConfig *config)
 {
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    return (QnConnections){.limit = (unsigned)MIN(MAX_CONNECTIONS, descriptors.rlim_cur / 2)};
+    unsigned max_busy = (unsigned)MIN(config->max_connections, descriptors.rlim_cur / 2);
+    return (QnConnections){
+        .max_busy = max_busy, .max_count = max_busy + MIN_IDLE, .timeout_s = config->idle_timeout_s};
 }
 
 int qn_connection_fd(struct MHD_Connection *connection)
@@ -23,37 +29,60 @@ int qn_connection_fd(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-static void set_idle(QnConnections *connections, Connection *connection, bool is_idle)
+static void enter(QnConnections *connections, Connection *connection, State state)
 {
-    if (is_idle && !connection->is_idle)
-        g_queue_push_tail_link(&connections->idle, &connection->link);
-    else if (!is_idle && connection->is_idle)
+    if (connection->state == IDLE)
         g_queue_unlink(&connections->idle, &connection->link);
-    connection->is_idle = is_idle;
+    if (state == IDLE)
+        g_queue_push_tail_link(&connections->idle, &connection->link);
+    connections->n_busy += (state == BUSY) - (connection->state == BUSY);
+    connection->state = state;
+    connection->since_s = connections->now_s;
+}
+
+static void close_oldest(QnConnections *connections)
+{
+    Connection *oldest = g_queue_peek_head(&connections->idle);
+    enter(connections, oldest, CLOSING);
+    shutdown(oldest->fd, SHUT_RDWR);
 }
 
 void qn_connections_add(QnConnections *connections, struct MHD_Connection *connection, void **slot)
 {
-    Connection *oldest = g_queue_peek_head(&connections->idle);
-    if (++connections->count > connections->limit && oldest) {
-        set_idle(connections, oldest, false);
-        shutdown(oldest->fd, SHUT_RDWR);
-    }
+    if (++connections->count > connections->max_count && connections->idle.length > 0)
+        close_oldest(connections);
     Connection *added = *slot = g_new0(Connection, 1);
     *added = (Connection){.fd = qn_connection_fd(connection), .link.data = added};
-    set_idle(connections, added, true);
+    enter(connections, added, IDLE);
 }
 
 void qn_connections_remove(QnConnections *connections, void **slot)
 {
     g_autofree Connection *removed = g_steal_pointer(slot);
-    set_idle(connections, removed, false);
+    enter(connections, removed, CLOSING);
     connections->count--;
+}
+
+bool qn_connections_check_room(const QnConnections *connections, GError **error)
+{
+    return connections->n_busy < connections->max_busy ||
+           qn_fail(error, QN_UNAVAILABLE,
+                   "the gateway is at its limit of %u requests under way (--max-connections, or half its "
+                   "limit on open files); try again when some have ended",
+                   connections->max_busy);
 }
 
 void qn_connections_set_idle(QnConnections *connections, struct MHD_Connection *connection, bool is_idle)
 {
-    set_idle(connections,
-             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
-             is_idle);
+    enter(connections,
+          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+          is_idle ? IDLE : BUSY);
+}
+
+void qn_connections_tick(QnConnections *connections)
+{
+    connections->now_s++;
+    for (const Connection *oldest; (oldest = g_queue_peek_head(&connections->idle)) &&
+                                   connections->now_s - oldest->since_s > connections->timeout_s;)
+        close_oldest(connections);
 }

@@ -1,22 +1,30 @@
-/* Keeps idle connections from using up the server's limit: past it, each new connection closes the one that
- * has gone longest without a request. Main loop only. */
+/* Keeps clients from using up the server. A connection is busy while it has a request that passed the guard,
+ * and those are counted against the limit. The others are idle, whatever they send: they are closed after a
+ * while, and sooner, the oldest first, when there are too many. Main loop only. */
 #pragma once
 
-#include <glib.h>
+#include "config.h"
+
 #include <microhttpd.h>
-#include <stdbool.h>
 
 typedef struct {
-    unsigned count, limit;
+    unsigned count, max_count, n_busy, max_busy;
     GQueue idle; /* oldest first */
+    uint32_t timeout_s;
+    int64_t now_s; /* counted in ticks, so that a stall of the gateway is held against no client */
 } QnConnections;
 
 /* The limit leaves half of the process's descriptors for arrays and nodes. */
-QnConnections qn_connections_init(void);
+QnConnections qn_connections_init(const QnConfig *config);
 
 /* `slot` is the connection's socket context. */
 void qn_connections_add(QnConnections *connections, struct MHD_Connection *connection, void **slot);
 void qn_connections_remove(QnConnections *connections, void **slot);
+/* QN_UNAVAILABLE if as many are busy as may be. */
+bool qn_connections_check_room(const QnConnections *connections, GError **error);
+/* One that was idle already is so afresh. */
 void qn_connections_set_idle(QnConnections *connections, struct MHD_Connection *connection, bool is_idle);
+/* Call it once a second. */
+void qn_connections_tick(QnConnections *connections);
 
 int qn_connection_fd(struct MHD_Connection *connection);

@@ -37,7 +37,7 @@ static void append_dataset(GString *out, const QnServices *services, const QnVer
     g_autoptr(GError) damage = NULL;
     if (version->is_damaged)
         qn_version_fail_damaged((QnVersion *)version, &damage);
-    const GError *fault = damage ? damage : qn_pins_fault(services->pins, version->name);
+    const GError *fault = damage ? damage : qn_pins_fault(services->pins, version->name, NULL);
     qn_json_put(
         out, ",\"error\":", fault ? qn_json_error(qn_error_code(fault), fault->message, NULL) : json_null());
     g_string_append_c(out, '}');

@@ -12,7 +12,7 @@ typedef struct {
     QnRequest *request;
     QnExtent file;
     QnArray array;
-    bool has_shape;
+    bool has_shape, is_form, is_list;
     uint64_t checksum;
     QnVersion *version;
     unsigned status;
@@ -49,16 +49,29 @@ static bool read_shape(const char *text, QnShape *shape, GError **error)
            qn_fail(error, QN_BAD_REQUEST, "the shape is impossibly large");
 }
 
-/* Only a .npy file knows its own dtype. */
-static bool default_to_bytes(Upload *upload, GError **error)
+/* The characters of a list of numbers may well make a whole number of elements. */
+static bool check_is_not_json(QnDtype dtype, bool is_json, GError **error)
 {
-    char start[64];
-    QnBytes head = {start, MIN(sizeof start, upload->file.size_bytes)};
+    return !is_json || qn_dtypes[dtype].size_bytes <= 1 ||
+           qn_fail(
+               error, QN_BAD_ARRAY,
+               "a dataset's body is a .npy file or raw bytes, not JSON; to store a JSON list, give it to a "
+               "job as a buffer's \"data\", and \"save\" that");
+}
+
+/* Only a .npy file knows its own dtype. What `curl -d` sends is not labelled as JSON, so a body that is typed
+ * as a form and reads as a list of numbers is taken for one. */
+static bool read_start(Upload *upload, GError **error)
+{
+    char start[256] = "";
+    QnBytes head = {start, MIN(sizeof start - 1, upload->file.size_bytes)};
     if (!qn_extent_read(&upload->file, 0, start, head.size, error))
         return false;
     if (!upload->array.dtype && !qn_npy_detect(head))
         upload->array.dtype = QN_UINT8;
-    return true;
+    upload->is_list = *start == '[' && strspn(start, "[]0123456789+-.eE, \t\r\n") == head.size &&
+                      (strchr(start, ']') || head.size < upload->file.size_bytes);
+    return check_is_not_json(upload->array.dtype, upload->is_form && upload->is_list, error);
 }
 
 static void seal(void *data)
@@ -67,7 +80,7 @@ static void seal(void *data)
     QnFiles *files = qn_store_files(upload->request->http->services.store);
     const QnExtent *bytes = &upload->array.bytes;
     GError **error = &upload->error;
-    if (!default_to_bytes(upload, error) ||
+    if (!read_start(upload, error) ||
         !qn_array_parse_file(upload->file, "the body", upload->has_shape, qn_files_folder(files),
                              upload->request->arena, &upload->array, error)) {
         if (qn_error_code(*error) == QN_INVALID_JOB) {
@@ -110,8 +123,8 @@ static bool has_content_type(const QnRequest *request, const char *type)
 static void on_sealed(void *data)
 {
     Upload *upload = data;
-    if (upload->error && qn_error_code(upload->error) == QN_BAD_ARRAY &&
-        has_content_type(upload->request, MHD_HTTP_POST_ENCODING_FORM_URLENCODED)) {
+    if (upload->error && qn_error_code(upload->error) == QN_BAD_ARRAY && upload->is_form &&
+        !upload->is_list && !strstr(upload->error->message, "curl")) {
         g_autoptr(GError) cause = g_steal_pointer(&upload->error);
         qn_fail(&upload->error, QN_BAD_ARRAY, "%s (curl -d drops bytes from a file; curl -T does not)",
                 cause->message);
@@ -122,25 +135,16 @@ static void on_sealed(void *data)
         qn_store_sync(upload->request->http->services.store, on_synced, upload);
 }
 
-/* The characters of a list of numbers may well make a whole number of elements. */
-static bool check_is_not_json(const Upload *upload, GError **error)
-{
-    return !has_content_type(upload->request, "application/json") ||
-           qn_dtypes[upload->array.dtype].size_bytes <= 1 ||
-           qn_fail(error, QN_BAD_ARRAY,
-                   "a dataset's body is a .npy file or raw bytes, not JSON; to store a JSON list, give it to "
-                   "a job "
-                   "as a buffer's \"data\", and \"save\" that");
-}
-
 static bool read_request(Upload *upload, GError **error)
 {
     const QnRequest *request = upload->request;
     const char *shape = qn_request_query(request, "shape");
     upload->has_shape = shape;
+    upload->is_form = has_content_type(request, MHD_HTTP_POST_ENCODING_FORM_URLENCODED);
     return qn_check_stored_name(request->segments[0], QN_BAD_REQUEST, error) &&
            read_dtype(qn_request_query(request, "dtype"), &upload->array.dtype, error) &&
-           check_is_not_json(upload, error) && (!shape || read_shape(shape, &upload->array.shape, error));
+           check_is_not_json(upload->array.dtype, has_content_type(request, "application/json"), error) &&
+           (!shape || read_shape(shape, &upload->array.shape, error));
 }
 
 bool qn_check_put_dataset(QnRequest *request, GError **error)

@@ -3,6 +3,7 @@
 #include "array/array_json.h"
 #include "array/checksum.h"
 #include "array/npy.h"
+#include "http/range.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,25 +54,10 @@ static ssize_t read_bytes(void *context, uint64_t position, char *out, size_t ro
                : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
-/* Narrows [*first, *end) to the Range that was asked for. One that is not a single range is ignored. */
-static bool read_range(const char *range, uint64_t *first, uint64_t *end)
-{
-    if (!range || !g_regex_match_simple("^bytes=([0-9]+-[0-9]*|-[0-9]+)$", range, 0, 0))
-        return false;
-    const char *low = strchr(range, '=') + 1, *high = strchr(range, '-') + 1;
-    uint64_t from = *low == '-' ? 0 : g_ascii_strtoull(low, NULL, 10),
-             to = *high ? g_ascii_strtoull(high, NULL, 10) : UINT64_MAX;
-    if (to < from)
-        return false;
-    *first = *low == '-' ? *end - MIN(to, *end) : from;
-    *end = *low == '-' || to >= *end ? *end : to + 1;
-    return true;
-}
-
 static bool reply_bin(QnRequest *request, Download *download, GError **error G_GNUC_UNUSED)
 {
     uint64_t total = download->text->len + download->array.bytes.size_bytes, first = 0, end = total;
-    bool is_partial = read_range(qn_request_header(request, MHD_HTTP_HEADER_RANGE), &first, &end);
+    bool is_partial = qn_range_read(qn_request_header(request, MHD_HTTP_HEADER_RANGE), &first, &end);
     if (is_partial && first >= end) {
         g_autoptr(GError) refusal =
             g_error_new(QN_ERROR, QN_BAD_RANGE, "the range lies outside the file's %" PRIu64 " bytes", total);

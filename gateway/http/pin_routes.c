@@ -33,7 +33,7 @@ static gboolean on_poll(void *context)
     if (pinning->is_late && g_get_monotonic_time() < pinning->deadline_us && !request->has_hung_up &&
         !request->http->is_stopping)
         return G_SOURCE_CONTINUE;
-    const GError *fault = qn_pins_fault(services->pins, pinning->version->name);
+    const GError *fault = qn_pins_fault(services->pins, pinning->version->name, pinning->selector);
     if (!pinning->is_pinning) {
         qn_reply_when_synced(request);
     } else if (fault) {

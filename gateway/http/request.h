@@ -3,6 +3,7 @@
 #pragma once
 
 #include "datasets/pins.h"
+#include "http/turnstile.h"
 #include "jobs/jobs.h"
 
 #include <microhttpd.h>
@@ -29,7 +30,9 @@ typedef struct {
 
 /* What the requests of one server share. */
 typedef struct {
+    const QnConfig *config;
     QnServices services;
+    QnTurnstile turnstile;
     struct QnBackground *background;
     GQueue requests;
     bool must_run; /* the daemon has work that no descriptor announces */
@@ -43,6 +46,7 @@ struct QnRequest {
     const QnRoute *route;
     const char *segments[3]; /* what the stars stood for */
     struct QnBody *body;
+    QnTurn turn;
 
     /* Set by a handler that waits without end: called when the server stops or the client hangs up. */
     void (*hurry)(void *context);
@@ -53,6 +57,8 @@ struct QnRequest {
     struct MHD_Response *response;
     unsigned status;
     uint64_t discarded_bytes;
+    uint64_t recent_bytes; /* of its body, in the last `recent_s` */
+    uint32_t recent_s;
     bool is_handled, is_suspended, has_hung_up;
 };
 
@@ -61,6 +67,10 @@ const char *qn_request_header(const QnRequest *request, const char *name);
 const char *qn_request_query(const QnRequest *request, const char *name);
 /* The job named by the first segment. False, and a reply, if there is no such job. */
 bool qn_request_job(QnRequest *request, int64_t *id);
+
+/* Calls `on_turn` when there is memory to parse the job's JSON among `parts`. The handler ends the turn, with
+ * qn_turnstile_leave. */
+void qn_request_take_turn(QnRequest *request, QnUploads parts, void (*on_turn)(void *context), void *context);
 
 /* These take over `response`, `text` and `value`. */
 void qn_reply(QnRequest *request, unsigned status, struct MHD_Response *response);

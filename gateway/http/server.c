@@ -7,14 +7,13 @@
 #include "http/routes.h"
 #include "service.h"
 
-#include <netdb.h>
 #include <poll.h>
 #include <unistd.h>
 
 enum {
     SPARE_CONNECTIONS = 16, /* for those that are accepted before the idle ones they replace have closed */
-    HANG_UP_CHECK_MS = 1000,
-    IDLE_TIMEOUT_S = 60,
+    TICK_MS = 1000,
+    MIN_BODY_BYTES_PER_S = 1024,
     CONNECTION_BYTES = 128 * 1024, /* half of it is the size of an upload's reads */
     N_PARSER_THREADS = 4,
     FAREWELL_MS = 1000,
@@ -25,11 +24,10 @@ enum {
 struct QnServer {
     GSource source;
     GPollFD poll;
-    const QnConfig *config;
     QnHttp http;
     struct MHD_Daemon *daemon;
     QnConnections connections;
-    guint hang_up_timer;
+    guint ticker;
     char *url;
 };
 
@@ -40,6 +38,15 @@ static bool expects_quick_answer(const QnRequest *request)
            (length && g_ascii_strtoull(length, NULL, 10) > MAX_DISCARDED_BYTES);
 }
 
+/* Whoever has used up the connections can still ask for health, and end the jobs that they wait for. */
+static bool admit(QnServer *server, QnRequest *request, GError **error)
+{
+    const QnRoute *route = request->route;
+    return (route->is_open || route->handle == qn_handle_cancel ||
+            qn_connections_check_room(&server->connections, error)) &&
+           (!route->body || (request->body = qn_body_new(request, error)));
+}
+
 static QnRequest *begin(QnServer *server, struct MHD_Connection *connection, const char *method,
                         const char *path)
 {
@@ -48,15 +55,14 @@ static QnRequest *begin(QnServer *server, struct MHD_Connection *connection, con
     *request =
         (QnRequest){.http = &server->http, .connection = connection, .arena = arena, .link.data = request};
     g_queue_push_tail_link(&server->http.requests, &request->link);
-    qn_connections_set_idle(&server->connections, connection, false);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) denial = NULL;
     const char *allowed;
-    if (qn_routes_match(request, method, path, &allowed, &error) && request->route->body)
-        request->body = qn_body_new(request, &error);
-    if (!qn_guard_check(request, server->config->token, &denial) || error)
+    bool is_routed = qn_routes_match(request, method, path, &allowed, &error);
+    if (!qn_guard_check(request, &denial) || !is_routed || !admit(server, request, &error))
         qn_reply_error(request, denial ? denial : error);
+    qn_connections_set_idle(&server->connections, connection, request->response || request->route->is_open);
     if (request->status == MHD_HTTP_METHOD_NOT_ALLOWED)
         qn_reply_header(request, MHD_HTTP_HEADER_ALLOW, allowed);
     return request;
@@ -65,6 +71,7 @@ static QnRequest *begin(QnServer *server, struct MHD_Connection *connection, con
 static bool take_data(QnRequest *request, const char *data, size_t size)
 {
     g_autoptr(GError) error = NULL;
+    request->recent_bytes += size;
     if (request->response || !request->body)
         request->discarded_bytes += size;
     else if (!qn_body_feed(request->body, data, size, &error))
@@ -128,26 +135,57 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         return;
     }
     /* A daemon that was at its limit listens again only when it next runs. */
-    server->http.must_run |= server->connections.count > server->connections.limit;
+    server->http.must_run |= server->connections.count > server->connections.max_count;
     qn_connections_remove(&server->connections, slot);
 }
 
 /* The daemon does not watch a suspended connection, and overlooks a hang-up that comes together with some of
  * a body. Looking now and then costs a short request nothing. */
-static gboolean check_hang_ups(void *context)
+static void check_hang_up(QnRequest *request)
 {
-    for (GList *link = ((QnServer *)context)->http.requests.head; link; link = link->next) {
-        QnRequest *request = link->data;
-        struct pollfd peer = {.fd = qn_connection_fd(request->connection), .events = POLLRDHUP};
-        if (poll(&peer, 1, 0) != 1)
-            continue;
-        request->has_hung_up = true;
-        if (request->hurry)
-            request->hurry(request->hurry_context);
-        else if (!request->is_handled)
-            shutdown(peer.fd, SHUT_RD); /* it discards nothing, and has the daemon read on to the end */
+    struct pollfd peer = {.fd = qn_connection_fd(request->connection), .events = POLLRDHUP};
+    if (poll(&peer, 1, 0) != 1)
+        return;
+    request->has_hung_up = true;
+    if (request->hurry)
+        request->hurry(request->hurry_context);
+    else if (!request->is_handled)
+        shutdown(peer.fd, SHUT_RD); /* it discards nothing, and has the daemon read on to the end */
+}
+
+/* Any byte renews the daemon's own timeout. It can send no reply in the middle of a body. */
+static void check_pace(QnRequest *request)
+{
+    uint32_t timeout_s = request->http->config->idle_timeout_s;
+    if (request->is_handled || ++request->recent_s <= timeout_s)
+        return;
+    if (request->recent_bytes < (uint64_t)timeout_s * MIN_BODY_BYTES_PER_S) {
+        if (request->body)
+            g_message("gave up an upload that brought less than %d bytes a second for %u s (--idle-timeout)",
+                      MIN_BODY_BYTES_PER_S, timeout_s);
+        shutdown(qn_connection_fd(request->connection), SHUT_RDWR);
+    }
+    request->recent_bytes = request->recent_s = 0;
+}
+
+static gboolean on_tick(void *context)
+{
+    QnServer *server = context;
+    qn_connections_tick(&server->connections);
+    for (GList *link = server->http.requests.head; link; link = link->next) {
+        check_pace(link->data);
+        check_hang_up(link->data);
     }
     return G_SOURCE_CONTINUE;
+}
+
+/* Text with %00 would be cut short, and a path with %2F would gain a segment. Both are left as they came, and
+ * so name nothing. */
+static size_t unescape(void *context G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                       char *text)
+{
+    g_autofree char *plain = g_uri_unescape_string(text, *text == '/' ? "/" : NULL);
+    return plain ? (size_t)(g_stpcpy(text, plain) - text) : strlen(text);
 }
 
 static gboolean prepare(GSource *source, int *timeout_ms)
@@ -171,47 +209,49 @@ static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED, vo
     return G_SOURCE_CONTINUE;
 }
 
-static int listen_at(const struct addrinfo *address, const QnConfig *config, GError **error)
-{
-    if (!config->token && !qn_address_is_loopback(address->ai_addr)) {
-        qn_fail(error, QN_FORBIDDEN,
-                "%s is not loopback, and whoever reaches the gateway can run code; give it a token with "
-                "--token-file",
-                config->listen);
-        return -1;
-    }
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
-        return fd;
-    qn_fail_errno(error, "cannot listen at %s", config->listen);
-    if (fd >= 0)
-        close(fd);
-    return -1;
-}
-
 static int open_socket(const QnConfig *config, char **url, GError **error)
 {
-    g_autoptr(QnArena) arena = qn_arena_new();
-    const char *port, *host = qn_split_host(config->listen, arena, &port);
-    if (!port || !*host || !g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, NULL, NULL)) {
-        qn_fail(error, QN_BAD_REQUEST, "--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"",
-                config->listen);
+    const struct addrinfo *address = config->address;
+    struct sockaddr_storage bound;
+    socklen_t length = sizeof bound;
+    char port[NI_MAXSERV] = "";
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, (struct sockaddr *)&bound, &length) != 0) {
+        qn_fail_errno(error, "cannot listen at %s", config->listen);
+        if (fd >= 0)
+            close(fd);
         return -1;
     }
-    struct addrinfo *address;
-    int status = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &address);
-    if (status != 0) {
-        qn_fail(error, QN_BAD_REQUEST, "cannot listen at %s: %s", config->listen, gai_strerror(status));
-        return -1;
-    }
-    int fd = listen_at(address, config, error);
-    char chosen[NI_MAXSERV] = "";
-    if (fd >= 0 && getsockname(fd, address->ai_addr, &address->ai_addrlen) == 0)
-        getnameinfo(address->ai_addr, address->ai_addrlen, NULL, 0, chosen, sizeof chosen, NI_NUMERICSERV);
-    freeaddrinfo(address);
-    *url = g_strdup_printf("http://%.*s%s", (int)(port - config->listen), config->listen, chosen);
+    getnameinfo((struct sockaddr *)&bound, length, NULL, 0, port, sizeof port, NI_NUMERICSERV);
+    *url = g_strdup_printf("%s://%.*s:%s", config->tls ? "https" : "http",
+                           (int)(strrchr(config->listen, ':') - config->listen), config->listen, port);
     return fd;
+}
+
+static struct MHD_Daemon *start_daemon(QnServer *server, int fd, const QnConfig *config)
+{
+    const QnTls *tls = config->tls;
+    struct MHD_OptionItem tls_options[] = {
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, tls ? (char *)tls->certificates : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls ? (char *)tls->key : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, QN_TLS_PRIORITIES},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
+    // clang-format off
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, fd,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, server->connections.max_count + SPARE_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, config->idle_timeout_s,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+        MHD_OPTION_ARRAY, tls_options,
+        MHD_OPTION_END);
+    // clang-format on
 }
 
 QnServer *qn_server_start(const QnConfig *config, const QnServices *services, GError **error)
@@ -222,29 +262,23 @@ QnServer *qn_server_start(const QnConfig *config, const QnServices *services, GE
     if (fd < 0)
         return NULL;
     QnServer *server = (QnServer *)g_source_new(&functions, sizeof *server);
-    server->connections = qn_connections_init();
-    // clang-format off
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
-        MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_CONNECTION_LIMIT, server->connections.limit + SPARE_CONNECTIONS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
-        MHD_OPTION_END);
-    // clang-format on
+    server->connections = qn_connections_init(config);
+    server->daemon = start_daemon(server, fd, config);
     if (!server->daemon) {
         qn_fail_errno(error, "cannot start the HTTP server");
         g_source_unref(&server->source);
         return NULL;
     }
-    server->config = config;
     server->url = g_steal_pointer(&url);
-    server->http = (QnHttp){.services = *services, .background = qn_background_new(N_PARSER_THREADS)};
+    server->http = (QnHttp){.config = config,
+                            .services = *services,
+                            /* Small requests pass while one of the largest is parsed. */
+                            .turnstile.max_bytes = config->max_json_bytes + config->max_json_bytes / 2,
+                            .background = qn_background_new(N_PARSER_THREADS)};
     server->poll = (GPollFD){.fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                              .events = G_IO_IN};
     qn_service_attach(&server->source, &server->poll);
-    server->hang_up_timer = g_timeout_add(HANG_UP_CHECK_MS, check_hang_ups, server);
+    server->ticker = g_timeout_add(TICK_MS, on_tick, server);
     return server;
 }
 
@@ -285,7 +319,7 @@ void qn_server_free(QnServer *server)
     while (any_waits(server) || (timer && server->http.requests.length > 0))
         g_main_context_iteration(NULL, TRUE);
     g_clear_handle_id(&timer, g_source_remove);
-    g_source_remove(server->hang_up_timer);
+    g_source_remove(server->ticker);
     g_source_destroy(&server->source);
     MHD_stop_daemon(server->daemon);
     g_free(server->url);

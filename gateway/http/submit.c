@@ -101,7 +101,8 @@ static void answer(Submit *submit, QnJobRange range)
                     .is_array = submit->submission.is_array,
                     .wait_s = submit->wait_s,
                     .is_submission = true,
-                    .must_sync = submit->key != NULL};
+                    .must_sync = submit->key &&
+                                 g_strcmp0(qn_request_header(submit->request, "Prefer"), "sync=later") != 0};
     for (guint i = 0; !submit->error && i < submit->submission.records->len; i++) {
         const QnJob *job = ((const QnRecord *)submit->submission.records->pdata[i])->job;
         how.must_sync |= job->saves.count > 0 || job->lacks_steps;
@@ -111,6 +112,7 @@ static void answer(Submit *submit, QnJobRange range)
     else
         qn_wait_and_answer(submit->request, &how);
     qn_submission_clear(&submit->submission);
+    qn_turnstile_leave(&submit->request->turn);
 }
 
 static void on_parsed(void *data);
@@ -126,6 +128,7 @@ static void on_parsed(void *data)
     Submit *submit = data;
     QnRequest *request = submit->request;
     const QnServices *services = &request->http->services;
+    qn_turnstile_leave(&request->turn);
     if (should_hold(submit)) {
         g_timeout_add(HOLD_MS, on_hold_over, submit);
         return;
@@ -156,6 +159,11 @@ static void on_opened(void *data)
         run_stage(submit, check_submission, on_parsed);
 }
 
+static void on_turn(void *submit)
+{
+    run_stage(submit, open_submission, on_opened);
+}
+
 void qn_handle_submit(QnRequest *request)
 {
     Submit *submit = qn_arena_own(request->arena, qn_arena_array(request->arena, Submit, 1), submit_clear);
@@ -165,5 +173,5 @@ void qn_handle_submit(QnRequest *request)
         qn_reply_error(request, submit->error);
         return;
     }
-    run_stage(submit, open_submission, on_opened);
+    qn_request_take_turn(request, submit->parts, on_turn, submit);
 }

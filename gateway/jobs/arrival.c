@@ -1,6 +1,7 @@
 #include "jobs/dispatcher.h"
 
 #include "array/checksum.h"
+#include "job/footprint.h"
 
 enum { MAX_SNAPSHOTS = 1000000, MAX_UNSAVED_ARRAYS = 2 * QN_MAX_BUFFERS };
 
@@ -72,6 +73,16 @@ static bool read_array(const QnAttempt *attempt, const QnMessage *message, QnAre
                       qn_arena_own(arena, *blob, (GDestroyNotify)qn_blob_unref));
 }
 
+static bool check_snapshot_size(const QnRecord *record, const QnArray *snapshot, GError **error)
+{
+    if (!record->max_snapshot_bytes ||
+        record->snapshot_bytes + snapshot->bytes.size_bytes <= record->max_snapshot_bytes)
+        return true;
+    g_autofree char *limit = qn_format_size(record->max_snapshot_bytes);
+    return qn_fail(error, QN_NO_SPACE,
+                   "the job's snapshots are over the limit of %s, set by --max-snapshot-size", limit);
+}
+
 bool qn_arrival_take(QnAttempt *attempt, const QnMessage *message, GError **error)
 {
     QnRecord *record = attempt->record;
@@ -83,7 +94,8 @@ bool qn_arrival_take(QnAttempt *attempt, const QnMessage *message, GError **erro
     bool is_for_join = attempt->part && !is_snapshot;
     g_autoptr(QnArena) arena = is_for_join ? NULL : qn_arena_new();
     QnSlotArray array;
-    if (!read_array(attempt, message, is_for_join ? attempt->arena : arena, &array, error))
+    if (!read_array(attempt, message, is_for_join ? attempt->arena : arena, &array, error) ||
+        (is_snapshot && !check_snapshot_size(record, &array.array, error)))
         return false;
     record->download_ns += message->elapsed_ns;
     if (is_for_join)

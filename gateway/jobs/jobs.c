@@ -5,6 +5,7 @@
 #include "jobs/document.h"
 #include "jobs/recovery.h"
 #include "jobs/verifier.h"
+#include "store/retention.h"
 
 #include <string.h>
 
@@ -31,6 +32,7 @@ struct QnJobs {
     QnResolver resolver;
     QnBinder *binder;
     QnVerifier *verifier;
+    QnRetention *retention;
     GHashTable *live; /* Entry by id */
     int64_t last_id;
     GPtrArray *dirty;
@@ -59,6 +61,7 @@ static QnRecord *find_live(int64_t id, void *jobs)
 
 static void add(QnJobs *jobs, QnRecord *record)
 {
+    record->max_snapshot_bytes = jobs->resolver.config->max_snapshot_bytes;
     g_hash_table_insert(jobs->live, &record->want.id, g_memdup2(&(Entry){.record = record}, sizeof(Entry)));
 }
 
@@ -267,6 +270,7 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
     jobs->verifier = qn_verifier_new(jobs->dispatch, on_change, jobs);
+    jobs->retention = qn_retention_new(store, config->keep_us);
     g_autoptr(GPtrArray) recovered = qn_recover_jobs(&jobs->resolver, take_recovered, error);
     if (!recovered)
         return NULL;
@@ -277,6 +281,7 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
 
 void qn_jobs_free(QnJobs *jobs)
 {
+    qn_retention_free(jobs->retention);
     qn_dispatch_settle(jobs->dispatch);
     qn_verifier_free(jobs->verifier);
     qn_jobs_flush(jobs);
@@ -319,10 +324,15 @@ bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, 
 
 static bool admit(const QnJobs *jobs, const QnSubmission *submission, GError **error)
 {
-    if (g_hash_table_size(jobs->live) + submission->records->len > QN_MAX_UNFINISHED_JOBS)
-        return qn_fail(error, QN_QUEUE_FULL,
-                       "the queue holds %d jobs at most; try again when some have ended",
-                       QN_MAX_UNFINISHED_JOBS);
+    uint32_t max_queue = jobs->resolver.config->max_queue;
+    if (submission->records->len > max_queue)
+        return qn_fail(error, QN_TOO_LARGE,
+                       "the array has more jobs than the limit of %u, set by --max-queue", max_queue);
+    if (g_hash_table_size(jobs->live) + submission->records->len > max_queue)
+        return qn_fail(
+            error, QN_QUEUE_FULL,
+            "the queue holds %u jobs at most, as set by --max-queue; try again when some have ended",
+            max_queue);
     for (guint i = 0; i < submission->records->len; i++) {
         if (!check_fit(jobs, submission->records->pdata[i], error) && qn_error_code(*error) == QN_NO_DEVICE)
             return qn_submission_blame(submission, i, error);
@@ -417,7 +427,8 @@ void qn_jobs_cancel(QnJobs *jobs, int64_t id)
 
 static bool drop(QnJobs *jobs, int64_t id, GError **error)
 {
-    qn_store_drop_job(jobs->store, id);
+    if (qn_store_drop_job(jobs->store, id) >= QN_DROP_ROWS)
+        qn_retention_hurry(jobs->retention);
     return qn_store_commit(jobs->store, error);
 }
 

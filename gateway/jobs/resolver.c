@@ -134,9 +134,13 @@ static bool resolve_job(const QnResolver *resolver, QnSubmission *submission, gu
 
 bool qn_resolver_resolve(const QnResolver *resolver, QnSubmission *submission, GError **error)
 {
-    for (guint i = 0; i < submission->records->len; i++)
+    submission->limits = resolver->config;
+    for (guint i = 0; i < submission->records->len; i++) {
         if (!resolve_job(resolver, submission, i, error))
             return qn_submission_blame(submission, i, error);
+        if (!qn_submission_charge(submission, i, 0, error))
+            return false;
+    }
     return true;
 }
 
@@ -147,5 +151,5 @@ bool qn_resolver_restore(const QnResolver *resolver, QnSubmission *submission, i
         return false;
     qn_recipe_restore(&((QnRecord *)submission->records->pdata[0])->recipe, resolver->store,
                       resolver->catalog, id);
-    return true;
+    return qn_submission_charge(submission, 0, 0, error);
 }

@@ -1,9 +1,15 @@
 #include "jobs/submission.h"
 
+#include "array/checksum.h"
+#include "jobs/allowance.h"
 #include "jobs/outlook.h"
 #include "suggest.h"
 
 #include <string.h>
+
+enum { MAX_JOBS = 100000, RECORD_BYTES = 2048 /* what a job takes beside its arena */ };
+
+#define qn_arena_size_bytes(arena) ((size_t)1) /* until arenas count their pages */
 
 static const QnUpload *find_text(QnUploads parts)
 {
@@ -75,6 +81,8 @@ bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles
     submission->records = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref);
     submission->parts = parts;
     submission->files = files;
+    for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++)
+        submission->memory_bytes += part->content.blob ? 0 : part->content.size_bytes;
     const QnUpload *text = find_text(parts);
     if (!text)
         return qn_fail(error, QN_BAD_REQUEST,
@@ -86,8 +94,8 @@ bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles
         return false;
     submission->is_array = json_is_array(json) && !submission->is_function;
     submission->jobs = submission->is_array ? json : json_pack("[o]", json);
-    if (json_array_size(submission->jobs) > QN_MAX_UNFINISHED_JOBS)
-        return qn_fail(error, QN_TOO_LARGE, "an array may have %d jobs at most", QN_MAX_UNFINISHED_JOBS);
+    if (json_array_size(submission->jobs) > MAX_JOBS)
+        return qn_fail(error, QN_TOO_LARGE, "an array may have %d jobs at most", MAX_JOBS);
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(submission->jobs); i++)
         ok = add_record(submission, json_array_get(submission->jobs, i), error);
@@ -105,27 +113,34 @@ bool qn_submission_digest(QnSubmission *submission, GError **error)
     QnUploads parts = submission->parts;
     QnDigest *digest = &submission->digest;
     g_autofree QnUpload *sorted = g_memdup2(parts.items, parts.count * sizeof *sorted);
-    g_autofree guchar *chunk = g_malloc(QN_INLINE_BYTES);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     qsort(sorted, parts.count, sizeof *sorted, compare_names);
     for (const QnUpload *part = sorted; part < sorted + parts.count; part++) {
         g_checksum_update(checksum, (const guchar *)part->name, (gssize)strlen(part->name) + 1);
         g_checksum_update(checksum, (const guchar *)&part->content.size_bytes,
                           sizeof part->content.size_bytes);
-        for (uint64_t at = 0, size; (size = MIN(QN_INLINE_BYTES, part->content.size_bytes - at));
-             at += size) {
-            if (!qn_extent_read(&part->content, at, chunk, size, error))
-                return false;
-            g_checksum_update(checksum, chunk, (gssize)size);
-        }
+        uint64_t sum;
+        if (!qn_extent_checksum(&part->content, &sum, error))
+            return false;
+        g_checksum_update(checksum, (const guchar *)&sum, sizeof sum);
     }
     g_checksum_get_digest(checksum, digest->bytes, &(gsize){sizeof digest->bytes});
     return true;
 }
 
-static bool check_job(const QnSubmission *submission, guint index, QnOutlook *outlook, GError **error)
+bool qn_submission_charge(QnSubmission *submission, guint index, size_t before_bytes, GError **error)
+{
+    const QnRecord *record = submission->records->pdata[index];
+    size_t size_bytes = qn_arena_size_bytes(record->arena) - before_bytes;
+    /* One that waits for its inputs is parsed a second time when it has them. */
+    size_bytes += !before_bytes ? RECORD_BYTES : qn_recipe_is_bound(&record->recipe) ? 0 : size_bytes;
+    return qn_allowance_take(submission->limits, record->arena, size_bytes, &submission->memory_bytes, error);
+}
+
+static bool check_job(QnSubmission *submission, guint index, QnOutlook *outlook, GError **error)
 {
     QnRecord *record = submission->records->pdata[index];
+    size_t before_bytes = qn_arena_size_bytes(record->arena);
     const QnJob *job = qn_outlook_apply(outlook, &record->recipe, error)
                            ? qn_recipe_parse(&record->recipe, json_array_get(submission->jobs, index),
                                              submission->is_function, submission->files, record->arena, error)
@@ -135,7 +150,7 @@ static bool check_job(const QnSubmission *submission, guint index, QnOutlook *ou
         return qn_submission_blame(submission, index, error);
     qn_record_set_job(record, job);
     qn_outlook_add(outlook, job);
-    return true;
+    return qn_submission_charge(submission, index, before_bytes, error);
 }
 
 bool qn_submission_check(QnSubmission *submission, GError **error)

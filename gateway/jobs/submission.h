@@ -2,9 +2,8 @@
  * (jobs/resolver.h), and check it. Any thread may do the first and the last. */
 #pragma once
 
+#include "config.h"
 #include "jobs/record.h"
-
-enum { QN_MAX_JOB_TEXT_MIB = 32, QN_MAX_UNFINISHED_JOBS = 100000 };
 
 /* It starts zeroed, but for `is_function`. */
 typedef struct {
@@ -15,12 +14,16 @@ typedef struct {
 
     QnUploads parts;
     const QnFiles *files;
-    json_t *jobs; /* a list, by record, until they have been checked */
+    json_t *jobs;           /* a list, by record, until they have been checked */
+    const QnConfig *limits; /* NULL for a job that was accepted before a restart */
+    uint64_t memory_bytes;
 } QnSubmission;
 
 /* `parts` has the job's JSON as QN_JOB_PART, and outlives the check. Its blobs are in `files`. */
 bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles *files, GError **error);
 bool qn_submission_digest(QnSubmission *submission, GError **error);
+/* Counts what a record's arena has grown by, since it had `before_bytes`, against --queue-memory. */
+bool qn_submission_charge(QnSubmission *submission, guint index, size_t before_bytes, GError **error);
 /* Every job is good, or the error points at the first that is not. The parts are synced by the time it
  * returns. */
 bool qn_submission_check(QnSubmission *submission, GError **error);

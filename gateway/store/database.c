@@ -112,17 +112,18 @@ static void execute(QnDatabase *database, const char *sql)
     qn_database_next(database, query);
 }
 
-void qn_database_write(QnDatabase *database, const char *sql, const char *types, ...)
+int qn_database_write(QnDatabase *database, const char *sql, const char *types, ...)
 {
     if (!database->fault && sqlite3_get_autocommit(database->connection))
         execute(database, "BEGIN IMMEDIATE");
     if (database->fault)
-        return;
+        return 0;
     va_list values;
     va_start(values, types);
     g_autoptr(QnQuery) query = prepare(database, sql, types, values);
     va_end(values);
     qn_database_next(database, query);
+    return database->fault ? 0 : sqlite3_changes(database->connection);
 }
 
 static void sync_log(void *data)

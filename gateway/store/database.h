@@ -28,8 +28,9 @@ bool qn_database_next(QnDatabase *database, QnQuery *query);
 /* Whether everything since the last check went well. */
 bool qn_database_check(QnDatabase *database, GError **error);
 
-/* Writes within a transaction, which it begins if need be. A failure is kept for the commit. */
-void qn_database_write(QnDatabase *database, const char *sql, const char *types, ...);
+/* Writes within a transaction, which it begins if need be. A failure is kept for the commit. Returns how many
+ * rows it changed. */
+int qn_database_write(QnDatabase *database, const char *sql, const char *types, ...);
 /* All of the transaction or none. A commit survives the death of the process. */
 bool qn_database_commit(QnDatabase *database, GError **error);
 

@@ -15,7 +15,8 @@ const char *const qn_state_names[QN_N_STATES + 1] = {"queued", "running", "succe
 /* A released format is never edited: a change is a new entry. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, state INTEGER NOT NULL, attempts INTEGER NOT NULL,"
-    "  losses INTEGER NOT NULL, summary TEXT NOT NULL, details TEXT);"
+    "  losses INTEGER NOT NULL, ended_us INTEGER, summary TEXT NOT NULL, details TEXT, trace TEXT);"
+    "CREATE TABLE remains (job INTEGER PRIMARY KEY);"
     "CREATE INDEX jobs_by_state ON jobs (state, id) WHERE state != 2;"
     "CREATE TABLE inputs (job INTEGER, name TEXT, size INTEGER NOT NULL, file TEXT, bytes BLOB,"
     "  PRIMARY KEY (job, name)) WITHOUT ROWID;"
@@ -160,8 +161,10 @@ QnFiles *qn_store_files(const QnStore *store)
 
 void qn_store_put_job(QnStore *store, const QnJobRow *row)
 {
-    qn_database_write(store->database, "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?)", "iiiitt",
-                      row->id, (int64_t)row->state, row->attempts, row->losses, row->summary, row->details);
+    qn_database_write(
+        store->database, "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?)", "iiiiittt",
+        row->id, (int64_t)row->state, row->attempts, row->losses,
+        row->state >= QN_SUCCEEDED ? g_get_real_time() : 0, row->summary, row->details, row->trace);
 }
 
 void qn_store_put_input(QnStore *store, int64_t id, const QnUpload *input)
@@ -203,17 +206,33 @@ void qn_store_drop_arrays(QnStore *store, int64_t id)
     qn_database_write(store->database, "DELETE FROM arrays WHERE job = ?", "i", id);
 }
 
-void qn_store_drop_job(QnStore *store, int64_t id)
+/* They go in the order of their keys, so the outputs first. */
+#define FIRST_ROWS(columns, table, key)                                                                      \
+    "SELECT " columns " FROM " table " WHERE job = ?1 ORDER BY " key " LIMIT 256"
+G_STATIC_ASSERT(QN_DROP_ROWS == 256);
+
+int qn_store_drop_job(QnStore *store, int64_t id)
 {
     qn_store_drop_inputs(store, id);
-    qn_store_drop_arrays(store, id);
-    qn_database_write(store->database, "DELETE FROM events WHERE job = ?", "i", id);
+    qn_row_note_files(store, FIRST_ROWS("file", "arrays", "snapshot, name"), id);
+    int n_rows = qn_database_write(store->database,
+                                   "DELETE FROM arrays WHERE job = ?1 AND (snapshot, name) IN (" FIRST_ROWS(
+                                       "snapshot, name", "arrays", "snapshot, name") ")",
+                                   "i", id);
+    n_rows += qn_database_write(
+        store->database, "DELETE FROM events WHERE job = ?1 AND id IN (" FIRST_ROWS("id", "events", "id") ")",
+        "i", id);
+    qn_database_write(store->database,
+                      n_rows >= QN_DROP_ROWS ? "INSERT OR IGNORE INTO remains VALUES (?)"
+                                             : "DELETE FROM remains WHERE job = ?",
+                      "i", id);
     qn_database_write(store->database, "DELETE FROM jobs WHERE id = ?", "i", id);
     qn_database_write(
         store->database,
         "DELETE FROM keys WHERE first_job = (SELECT max(first_job) FROM keys WHERE first_job <= ?)"
         " AND NOT EXISTS (SELECT 1 FROM jobs WHERE id >= first_job AND id < first_job + n_jobs)",
         "i", id);
+    return n_rows;
 }
 
 bool qn_store_commit(QnStore *store, GError **error)
@@ -249,12 +268,11 @@ void qn_store_sync(QnStore *store, QnSynced callback, void *context)
 
 static QnJobRow job_row(QnQuery *query, QnArena *arena)
 {
-    return (QnJobRow){sqlite3_column_int64(query, 0),
-                      (QnState)sqlite3_column_int(query, 1),
-                      sqlite3_column_int64(query, 2),
-                      sqlite3_column_int64(query, 3),
-                      qn_arena_text(arena, qn_row_text(query, 4)),
-                      NULL};
+    return (QnJobRow){.id = sqlite3_column_int64(query, 0),
+                      .state = (QnState)sqlite3_column_int(query, 1),
+                      .attempts = sqlite3_column_int64(query, 2),
+                      .losses = sqlite3_column_int64(query, 3),
+                      .summary = qn_arena_text(arena, qn_row_text(query, 4))};
 }
 
 #define JOB_COLUMNS "id, state, attempts, losses, summary"
@@ -267,6 +285,16 @@ bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row,
         return false;
     *row = job_row(query, arena);
     row->details = qn_arena_text(arena, qn_row_text(query, 5));
+    return true;
+}
+
+bool qn_store_get_trace(QnStore *store, int64_t id, QnArena *arena, const char **trace, GError **error)
+{
+    g_autoptr(QnQuery) query =
+        qn_database_query(store->database, "SELECT trace FROM jobs WHERE id = ?", "i", id);
+    if (!qn_row_find(store, query, "job", error))
+        return false;
+    *trace = qn_arena_text(arena, qn_row_text(query, 0));
     return true;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     int64_t attempts, losses;
     const char *summary; /* a JSON object: the job as it is listed */
     const char *details; /* once it has ended: the members that complete that object */
+    const char *trace;   /* once it has ended: see jobs/trace.h. Only qn_store_get_trace reads it. */
 } QnJobRow;
 
 /* What an Idempotency-Key was first used for. */
@@ -45,7 +46,10 @@ void qn_store_put_key(QnStore *store, const char *key, const QnKeyRow *row);
 /* Its bindings go too. */
 void qn_store_drop_inputs(QnStore *store, int64_t id);
 void qn_store_drop_arrays(QnStore *store, int64_t id);
-void qn_store_drop_job(QnStore *store, int64_t id);
+/* The job is gone at once, but one call takes only about QN_DROP_ROWS of its events and arrays. It returns
+ * how many. With that many or more it is to be called again, which store/retention.h sees to. */
+enum { QN_DROP_ROWS = 256 };
+int qn_store_drop_job(QnStore *store, int64_t id);
 bool qn_store_commit(QnStore *store, GError **error);
 /* QN_NO_SPACE from when a commit has found the disk full until there is room again. Meanwhile commits live on
  * a reserve, and should add no more than they must. */
@@ -55,6 +59,7 @@ void qn_store_sync(QnStore *store, QnSynced callback, void *context);
 
 /* Reads. What is missing is QN_NOT_FOUND, and results live in `arena`. */
 bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row, GError **error);
+bool qn_store_get_trace(QnStore *store, int64_t id, QnArena *arena, const char **trace, GError **error);
 bool qn_store_get_array(QnStore *store, int64_t id, const char *name, int64_t index, QnArena *arena,
                         QnArray *array, GError **error);
 bool qn_store_get_inputs(QnStore *store, int64_t id, QnArena *arena, QnUploads *inputs, GError **error);

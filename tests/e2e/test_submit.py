@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -197,7 +198,7 @@ def test_job_text_over_the_limit_is_refused_with_the_limit(gateway, framing):
     if framing == "multipart":
         body, headers = multipart({"job": body})
     reply = gateway.request("POST", "/jobs", iter([body]) if framing == "chunked" else body, headers)
-    assert "32 MiB" in reply.problem(413, "too_large")["detail"]
+    assert re.search("32.0.MiB.*--max-json-size", reply.problem(413, "too_large")["detail"])
     wait_until(lambda: gateway.files() <= before, "the upload to be removed")
 
 
@@ -205,7 +206,7 @@ def test_announced_excess_is_refused_before_it_is_sent(gateway):
     headers = {"Content-Length": str(1 << 50), "Content-Type": "multipart/form-data; boundary=edge"}
     with gateway.open("POST", "/jobs", headers=headers) as response:
         reply = Reply(response.status, response.headers, response.read())
-    assert "1024 GiB" in reply.problem(413, "too_large")["detail"]
+    assert re.search("1.0.TiB.*--max-upload-size", reply.problem(413, "too_large")["detail"])
 
 
 @pytest.mark.parametrize("selector", [{"kind": "coprocessor"}, {"node": "mars"}, {"name": "abacus"}])
