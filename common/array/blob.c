@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SLOW_TO_FREE_BYTES = 32 << 20 };
@@ -36,8 +37,9 @@ QnBlob *qn_blob_from_path(const char *path)
 
 QnBlob *qn_blob_new_shared(uint64_t size_bytes, GError **error)
 {
-    g_autoptr(QnBlob) blob = qn_blob_from_fd(memfd_create("quern-array", MFD_CLOEXEC));
-    if (blob->fd < 0 || ftruncate(blob->fd, (off_t)size_bytes) != 0) {
+    g_autoptr(QnBlob) blob = qn_blob_from_fd(memfd_create("quern-array", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (blob->fd < 0 || ftruncate(blob->fd, (off_t)size_bytes) != 0 ||
+        fcntl(blob->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
         qn_fail_errno(error, "cannot make %" G_GUINT64_FORMAT " bytes of shared memory", size_bytes);
         return NULL;
     }
@@ -57,10 +59,18 @@ QnBlob *qn_blob_new_temporary(const char *folder, GError **error)
     return blob;
 }
 
+static bool has_seal(const QnBlob *blob, int seal)
+{
+    int seals = fcntl(blob->fd, F_GET_SEALS);
+    return seals > 0 && (seals & seal);
+}
+
+/* Without the seal, whoever had the new descriptor could open it again through /proc, for writing. */
 QnBlob *qn_blob_new_read_only(QnBlob *shared, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", shared->fd);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    fcntl(shared->fd, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
+    int fd = has_seal(shared, F_SEAL_FUTURE_WRITE) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd >= 0)
         return qn_blob_from_fd(fd);
     qn_fail_errno(error, "cannot open shared memory to read it");
@@ -163,6 +173,14 @@ bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t 
     if (size)
         memcpy(data, (const char *)extent->data + offset, size);
     return true;
+}
+
+bool qn_extent_is_shared(const QnExtent *extent)
+{
+    struct stat status;
+    return !extent->blob->path && has_seal(extent->blob, F_SEAL_SHRINK) &&
+           fstat(extent->blob->fd, &status) == 0 && extent->offset <= (uint64_t)status.st_size &&
+           extent->size_bytes <= (uint64_t)status.st_size - extent->offset;
 }
 
 QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes)

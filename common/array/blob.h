@@ -19,7 +19,8 @@ QnBlob *qn_blob_new_temporary(const char *folder, GError **error);
 /* A file that exists. It is opened when it is first read. */
 QnBlob *qn_blob_from_path(const char *path);
 
-/* The same shared memory by a descriptor that cannot write to it. */
+/* The same shared memory by a descriptor that cannot write to it. From now on only the mappings that it
+ * already has can. */
 QnBlob *qn_blob_new_read_only(QnBlob *shared, GError **error);
 
 QnBlob *qn_blob_ref(QnBlob *blob);
@@ -50,6 +51,8 @@ typedef struct {
 } QnExtent;
 
 bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t size, GError **error);
+/* Whether an extent with a blob lies wholly in shared memory that cannot shrink. */
+bool qn_extent_is_shared(const QnExtent *extent);
 QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes);
 /* The same bytes, for as long as `arena` lives. */
 QnExtent qn_extent_hold(QnExtent extent, QnArena *arena);
