@@ -7,6 +7,13 @@
 /* Small enough for malloc's per-thread cache, and for 100,000 queued jobs. */
 enum { PAGE_BYTES = 1000 };
 
+/* ASan sees an overrun only at the end of what malloc gave, so for it each allocation has a page. */
+#if defined __SANITIZE_ADDRESS__ || g_macro__has_feature(address_sanitizer)
+#define IS_SANITIZED 1
+#else
+#define IS_SANITIZED 0
+#endif
+
 typedef struct Page {
     struct Page *next;
     alignas(max_align_t) char bytes[];
@@ -22,7 +29,7 @@ struct QnArena {
     Page *pages;
     Owned *owned;
     char *next;
-    size_t left_bytes;
+    size_t left_bytes, size_bytes;
 };
 
 QnArena *qn_arena_new(void)
@@ -44,16 +51,24 @@ void qn_arena_free(QnArena *arena)
     g_free(arena);
 }
 
+size_t qn_arena_size_bytes(const QnArena *arena)
+{
+    return arena->size_bytes;
+}
+
 static char *add_page(QnArena *arena, size_t size)
 {
     Page *page = g_malloc(sizeof(Page) + size);
     page->next = arena->pages;
     arena->pages = page;
+    arena->size_bytes += sizeof(Page) + size;
     return page->bytes;
 }
 
 void *qn_arena_alloc(QnArena *arena, size_t size)
 {
+    if (IS_SANITIZED)
+        return memset(add_page(arena, size), 0, size);
     size = (MAX(size, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (size > arena->left_bytes) {
         if (size > PAGE_BYTES / 2)

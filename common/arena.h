@@ -17,6 +17,9 @@ QnArena *qn_arena_new(void);
 void qn_arena_free(QnArena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnArena, qn_arena_free)
 
+/* Of its pages; what it merely owns is not counted. */
+size_t qn_arena_size_bytes(const QnArena *arena);
+
 /* Zeroed, and aligned for any scalar. The caller bounds sizes that a user controls. */
 void *qn_arena_alloc(QnArena *arena, size_t size) G_GNUC_MALLOC;
 #define qn_arena_array(arena, type, count) ((type *)qn_arena_alloc(arena, sizeof(type) * (count)))
