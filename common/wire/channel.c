@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 enum { READ_BYTES = 64 * 1024, KEPT_BYTES = 1024 * 1024 };
+/* Descriptors may come ahead of their frames: at most those of a job's results and of its snapshots. */
+enum { MAX_EARLY_DESCRIPTORS = 2 * QN_MAX_BUFFERS };
 
 /* Bytes of which those before `start` have been dealt with. */
 typedef struct {
@@ -21,6 +23,7 @@ struct QnChannel {
     GPollFD poll;
     Stream in, out;
     bool ended; /* nothing more will be read */
+    bool is_distrusted;
     QnMessageHandler on_message;
     void (*on_close)(void *context);
     void *context;
@@ -112,8 +115,21 @@ static bool read_some(QnChannel *channel)
         int fd;
         memcpy(&fd, CMSG_DATA(&control.header), sizeof fd);
         g_queue_push_tail(&channel->in.blobs, qn_blob_from_fd(fd));
+        channel->ended |= channel->in.blobs.length > MAX_EARLY_DESCRIPTORS;
     }
     return n > 0;
+}
+
+/* For a frame that has come whole, and so after any descriptor of its own. */
+static bool is_sound(QnChannel *channel, const QnFrame *frame)
+{
+    QnExtent attachment = {.blob = g_queue_peek_head(&channel->in.blobs),
+                           .offset = frame->attachment_offset,
+                           .size_bytes = frame->attachment_bytes};
+    if (frame->path_bytes)
+        return !channel->is_distrusted;
+    return !frame->has_attachment ||
+           (attachment.blob && (!channel->is_distrusted || qn_extent_is_shared(&attachment)));
 }
 
 /* The next message if all of it has been read. */
@@ -129,7 +145,7 @@ static QnMessage *take_message(QnChannel *channel)
     size_t size = sizeof frame + frame.body_bytes + frame.path_bytes;
     if (valid && stream_size(in) < size)
         return NULL;
-    if (!valid || (frame.has_attachment && !frame.path_bytes && !in->blobs.length)) {
+    if (!valid || !is_sound(channel, &frame)) {
         channel->ended = true;
         return NULL;
     }
@@ -138,7 +154,7 @@ static QnMessage *take_message(QnChannel *channel)
     message.body = g_bytes_new(body, frame.body_bytes);
     if (frame.has_attachment) {
         g_autofree char *path = g_strndup(body + frame.body_bytes, frame.path_bytes);
-        message.attachment.blob = *path ? qn_blob_from_path(path) : g_queue_pop_head(&in->blobs);
+        message.attachment.blob = frame.path_bytes ? qn_blob_from_path(path) : g_queue_pop_head(&in->blobs);
     }
     stream_consume(in, size);
     return g_memdup2(&message, sizeof message);
@@ -214,6 +230,11 @@ QnChannel *qn_channel_new(int fd)
     channel->in.bytes = g_byte_array_new();
     channel->out.bytes = g_byte_array_new();
     return channel;
+}
+
+void qn_channel_distrust(QnChannel *channel)
+{
+    channel->is_distrusted = true;
 }
 
 void qn_channel_free(QnChannel *channel)

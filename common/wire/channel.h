@@ -12,6 +12,10 @@ QnChannel *qn_channel_new(int fd);
 void qn_channel_free(QnChannel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnChannel, qn_channel_free)
 
+/* For a peer that runs users' code. A message is then malformed if it names a file, or if its attachment is
+ * not sound shared memory. */
+void qn_channel_distrust(QnChannel *channel);
+
 /* Hands the channel to the main loop, which sends what has been queued before it next sleeps. `on_close` is
  * called once, when the peer has gone or has sent something malformed. Attaching again changes the
  * handlers. */
