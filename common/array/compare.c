@@ -12,9 +12,9 @@ enum { NEARBY_ELEMENTS = 256, PIECE_ELEMENTS = 64 * NEARBY_ELEMENTS };
 static double complex load(QnDtype dtype, const char *element)
 {
     QnDtype real = qn_dtypes[dtype].real;
-    return CMPLX(qn_number_real(qn_number_load(real, element)),
-                 real == dtype ? 0
-                               : qn_number_real(qn_number_load(real, element + qn_dtypes[real].size_bytes)));
+    return __builtin_complex(
+        qn_number_real(qn_number_load(real, element)),
+        real == dtype ? 0 : qn_number_real(qn_number_load(real, element + qn_dtypes[real].size_bytes)));
 }
 
 static double distance(double a, double b)
