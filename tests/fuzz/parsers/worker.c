@@ -1,0 +1,235 @@
+/* An agent whose workers and compilers say whatever they like. All that it then tells the gateway passes
+ * through two real peers, and must keep to the protocol: each ticket ends once, and nothing follows its end.
+ */
+#include "fuzz.h"
+#include "puppet.h"
+#include "samples.h"
+
+#include "folder.h"
+#include "wire/peer.h"
+#include "work.h"
+
+enum { MAX_TICKETS = 16, BLOCK_BYTES = 8 };
+
+/* What the gateway does in a QN_MOVE_OTHER, by its type. Its `child` is the ticket, or the order's traits. */
+enum { ORDER, CANCEL, RECALL, TAKE_SNAPSHOT, FORGET, N_DEEDS };
+enum { OFFLOADS = 1, COMPILES = 2, NEEDS = 4, KEEPS = 8, PINS = 16, IS_DRY = 32 };
+
+/* Stands in for MPI, and for the gateway beyond it. */
+struct QnTransport {
+    QnPeer *near, *far;
+    GQueue answers;
+    GBytes *program;
+    uint64_t n_tickets;
+    bool has_ended[1 + MAX_TICKETS];
+};
+
+void qn_transport_send(QnTransport *transport, const QnMessage *message)
+{
+    qn_peer_send(transport->near, message);
+}
+
+/* Takes over the body. */
+static void answer(QnTransport *gateway, QnMessageType type, uint64_t ticket, GBytes *body)
+{
+    g_queue_push_tail(&gateway->answers,
+                      g_memdup2(&(QnMessage){type, .ticket = ticket, .body = body}, sizeof(QnMessage)));
+}
+
+static void supply(QnTransport *gateway, const QnMessage *message, QnArena *arena)
+{
+    QnNeed need;
+    g_assert_true(qn_decode(qn_code_need, message->body, arena, &need));
+    QnSlotArray input = *(const QnSlotArray *)qn_sample(QN_SAMPLE_ARRAY).value;
+    input.block = need.block;
+    if (need.slot >= QN_FIRST_PROGRAM_SLOT)
+        answer(gateway, QN_MESSAGE_COMPILE, message->ticket, g_bytes_ref(gateway->program));
+    else
+        answer(gateway, QN_MESSAGE_INPUT, message->ticket, qn_encode(qn_code_slot_array, &input));
+}
+
+static void check_array(const QnMessage *message, QnArena *arena)
+{
+    QnSlotArray found;
+    if (!qn_message_read_array(message, arena, &found, NULL))
+        return;
+    size_t size = qn_array_size_bytes(&found.array);
+    g_assert_true(qn_extent_read(&found.array.bytes, 0, qn_arena_alloc(arena, size), size, NULL));
+}
+
+static void on_news(const QnMessage *message, void *context)
+{
+    QnTransport *gateway = context;
+    g_autoptr(QnArena) arena = qn_arena_new();
+    if (message->type == QN_MESSAGE_BLOCK) {
+        g_assert_true(qn_decode(qn_code_block_state, message->body, arena, &(QnBlockState){0}));
+        return;
+    }
+    g_assert_true(message->ticket >= 1 && message->ticket <= gateway->n_tickets);
+    g_assert_false(gateway->has_ended[message->ticket]);
+    switch (message->type) {
+    case QN_MESSAGE_NEED:
+        supply(gateway, message, arena);
+        break;
+    case QN_MESSAGE_PROGRESS:
+        qn_decode(qn_code_progress, message->body, arena, &(QnProgress){0});
+        break;
+    case QN_MESSAGE_SNAPSHOT:
+    case QN_MESSAGE_OUTPUT:
+        check_array(message, arena);
+        break;
+    case QN_MESSAGE_DONE:
+        g_assert_true(qn_decode(qn_code_result, message->body, arena, &(QnResult){0}));
+        gateway->has_ended[message->ticket] = true;
+        break;
+    default:
+        g_assert_true(message->type == QN_MESSAGE_STARTED || message->type == QN_MESSAGE_COMPILING ||
+                      message->type == QN_MESSAGE_LOG);
+    }
+}
+
+/* Passes one packet on. False if there was none. */
+static bool carry(QnTransport *transport)
+{
+    g_autoptr(GBytes) batch = qn_peer_take_batch(transport->near);
+    if (batch)
+        g_assert_true(qn_peer_receive_batch(transport->far, batch));
+    if (batch || !qn_peer_has_chunks(transport->near))
+        return batch;
+    uint32_t stream;
+    void *place;
+    g_autoptr(GBytes) chunk = qn_peer_take_chunk(transport->near, &stream);
+    if (chunk) {
+        QnBytes bytes = {g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk)};
+        g_assert_true(qn_peer_expect_chunk(transport->far, stream, bytes.size, &place));
+        qn_peer_store_chunk(transport->far, stream, bytes);
+    }
+    return true;
+}
+
+static void settle(QnTransport *gateway, QnWork *work)
+{
+    do {
+        g_autoptr(QnMessage) message = g_queue_pop_head(&gateway->answers);
+        if (message)
+            qn_work_handle(work, message);
+        qn_puppet_settle();
+        while (carry(gateway))
+            continue;
+    } while (gateway->answers.length > 0);
+}
+
+static void order(QnTransport *gateway, uint8_t traits)
+{
+    QnNeed need = {.block = 1, .size_bytes = BLOCK_BYTES},
+           keep = {.block = 100 + (int64_t)gateway->n_tickets};
+    bool is_dry = traits & IS_DRY, needs = !is_dry && traits & (NEEDS | PINS);
+    QnOrder order = {.target = traits & OFFLOADS,
+                     .dry_run = is_dry,
+                     .timeout_ms = 1000000,
+                     .job = {"job", needs && traits & PINS ? 0 : 3},
+                     .footprint.block_bytes = needs ? BLOCK_BYTES : 0,
+                     .needs = {needs, &need},
+                     .keeps = {!is_dry && traits & KEEPS, &keep}};
+    if (traits & COMPILES)
+        order.programs[QN_SIDE_DEVICE] = qn_digest(
+            (QnBytes){g_bytes_get_data(gateway->program, NULL), g_bytes_get_size(gateway->program)});
+    if (gateway->n_tickets < MAX_TICKETS)
+        answer(gateway, QN_MESSAGE_RUN, ++gateway->n_tickets, qn_encode(qn_code_order, &order));
+}
+
+static void act(QnTransport *gateway, QnMove move)
+{
+    static const QnMessageType types[N_DEEDS] = {[CANCEL] = QN_MESSAGE_CANCEL,
+                                                 [RECALL] = QN_MESSAGE_RECALL,
+                                                 [TAKE_SNAPSHOT] = QN_MESSAGE_SNAPSHOT_TAKEN};
+    if (move.type % N_DEEDS == ORDER)
+        order(gateway, move.child);
+    else if (move.type % N_DEEDS == FORGET)
+        answer(gateway, QN_MESSAGE_FORGET, 0,
+               qn_encode(qn_code_block_state, &(QnBlockState){.id = move.child}));
+    else
+        answer(gateway, types[move.type % N_DEEDS], move.child % MAX_TICKETS, NULL);
+}
+
+static void run(QnBytes script, QnArena *arena)
+{
+    static QnTargetInfo targets[] = {
+        {QN_BACKEND_HOST, 0, .info = {QN_KIND_CPU, .toolchain = "", .memory_bytes = 1 << 20}},
+        {QN_BACKEND_OFFLOAD, 1, .info = {QN_KIND_COPROCESSOR, .toolchain = "", .memory_bytes = 1 << 10}}};
+    static const QnInventory inventory = {.memory_bytes = 1 << 20, .n_targets = 2, .targets = targets};
+    g_autoptr(GBytes) program = qn_sample_encode(QN_SAMPLE_PROGRAM);
+    QnTransport gateway = {qn_peer_new(0, NULL, NULL, NULL),
+                           qn_peer_new(1, qn_fuzz_folder(), on_news, &gateway), .program = program};
+    const char *cache = qn_arena_printf(arena, "%s/cache", qn_fuzz_folder());
+    QnCompiler *compiler = qn_compiler_new(qn_puppet_home(), cache);
+    QnWork *work = qn_work_new(qn_puppet_home(), &inventory, compiler, &gateway);
+    while (script.size > 0) {
+        QnMove move = qn_move_take(&script);
+        if (move.kind == QN_MOVE_OTHER)
+            act(&gateway, move);
+        else
+            qn_puppet_play(move);
+        settle(&gateway, work);
+    }
+
+    /* Whatever was said, a cancel ends a job. */
+    for (uint64_t ticket = 1; ticket <= gateway.n_tickets; ticket++) {
+        answer(&gateway, QN_MESSAGE_CANCEL, ticket, NULL);
+        settle(&gateway, work);
+        g_assert_true(gateway.has_ended[ticket]);
+    }
+    qn_work_free(work);
+    qn_compiler_free(compiler);
+    g_assert_false(qn_puppet_any_alive());
+    qn_peer_free(gateway.near);
+    qn_peer_free(gateway.far);
+    qn_folder_remove(cache);
+}
+
+static GBytes *framed_output(void)
+{
+    g_autoptr(QnBlob) blob = qn_blob_new_shared(QN_PUPPET_SHARED_BYTES, NULL);
+    QnExtent bytes = {.blob = blob, .size_bytes = QN_PUPPET_SHARED_BYTES};
+    g_autoptr(GBytes) body =
+        qn_encode(qn_code_slot_array, &(QnSlotArray){.array = {QN_UINT8, {1, {bytes.size_bytes}}, bytes}});
+    GByteArray *frame = g_byte_array_new();
+    qn_frame_append(frame, &(QnMessage){QN_MESSAGE_OUTPUT, .ticket = 1, .body = body, .attachment = bytes},
+                    NULL);
+    return g_byte_array_free_to_bytes(frame);
+}
+
+/* Two jobs as an honest worker runs them. The second runs out of memory, and then kills the worker. */
+static void sow_one(uint8_t traits)
+{
+    g_autoptr(GByteArray) script = g_byte_array_new();
+    qn_move_append(script, QN_MOVE_OTHER, traits, ORDER, NULL);
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_READY, NULL);
+    if (traits & COMPILES) {
+        qn_move_append(script, QN_MOVE_SEND, 1, QN_MESSAGE_ARTIFACT, qn_sample_encode(QN_SAMPLE_ARTIFACT));
+        qn_move_append(script, QN_MOVE_EXIT, 1, 0, NULL);
+    }
+    qn_move_append(script, QN_MOVE_OTHER, traits & OFFLOADS, ORDER, NULL);
+    qn_move_append(script, QN_MOVE_PRINT, 0, 0, g_bytes_new_static("text", 4));
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_PROGRESS, qn_sample_encode(QN_SAMPLE_PROGRESS));
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_SNAPSHOT, qn_sample_encode(QN_SAMPLE_ARRAY));
+    qn_move_append(script, QN_MOVE_OTHER, 1, TAKE_SNAPSHOT, NULL);
+    qn_move_append(script, QN_MOVE_ATTACH, 0, 0, framed_output());
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_DONE, qn_sample_encode(QN_SAMPLE_RESULT));
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_DONE,
+                   qn_encode(qn_code_result, &(QnResult){QN_OUT_OF_MEMORY, .detail = "full"}));
+    qn_move_append(script, QN_MOVE_OTHER, 1, FORGET, NULL);
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_READY, NULL);
+    qn_move_append(script, QN_MOVE_EXIT, 0, 0, NULL);
+    qn_fuzz_seed(script->data, script->len);
+}
+
+static void sow(void)
+{
+    static const uint8_t traits[] = {0, COMPILES | KEEPS, OFFLOADS | NEEDS, OFFLOADS | PINS,
+                                     COMPILES | IS_DRY};
+    for (size_t i = 0; i < G_N_ELEMENTS(traits); i++)
+        sow_one(traits[i]);
+}
+
+const QnFuzzParser qn_fuzz_worker = {"worker", .run = run, .sow = sow};
