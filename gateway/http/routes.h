@@ -48,6 +48,10 @@ void qn_handle_drain(QnRequest *request);
 void qn_handle_undrain(QnRequest *request);
 void qn_handle_devices(QnRequest *request);
 void qn_handle_health(QnRequest *request);
+/* What GET /devices gives as `memory_used_bytes`. */
+uint64_t qn_device_used_bytes(const QnCatalog *catalog, const QnNodeDevice *device);
+/* metrics.c */
+void qn_handle_metrics(QnRequest *request);
 /* web/asset_routes.c */
 void qn_handle_dashboard(QnRequest *request);
 void qn_handle_asset(QnRequest *request);
