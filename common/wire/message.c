@@ -137,6 +137,28 @@ void qn_code_progress(QnCodec *codec, void *value)
     qn_code_plain(codec, progress->total);
 }
 
+/* A kernel may have written over any of its worker's figures, and these are added up. */
+static bool is_duration(int64_t ns)
+{
+    return ns >= 0 && ns < INT64_MAX / 8;
+}
+
+static void code_timeline(QnCodec *codec, QnTimeline *timeline)
+{
+    qn_code_plain(codec, timeline->elapsed_ns);
+    qn_code_plain(codec, timeline->compile_ns);
+    qn_code_below(codec, timeline->is_cut, 2);
+    qn_code_list(codec, timeline->spans, timeline->n_spans);
+    codec->failed |= timeline->n_spans > QN_MAX_SPANS || !is_duration(timeline->elapsed_ns) ||
+                     !is_duration(timeline->compile_ns);
+    for (uint32_t i = 0; i < timeline->n_spans; i++) {
+        QnSpan *span = &timeline->spans[i];
+        qn_code_plain(codec, *span);
+        codec->failed |=
+            span->kind >= QN_N_SPAN_KINDS || !is_duration(span->start_ns) || !is_duration(span->end_ns);
+    }
+}
+
 void qn_code_result(QnCodec *codec, void *value)
 {
     QnResult *result = value;
@@ -150,8 +172,11 @@ void qn_code_result(QnCodec *codec, void *value)
     qn_code_below(codec, result->worker_spent, 2);
     qn_code_plain(codec, result->costs);
     qn_code_list(codec, result->steps, result->n_steps);
-    for (uint32_t i = 0; i < result->n_steps; i++)
+    for (uint32_t i = 0; i < result->n_steps; i++) {
         qn_code_plain(codec, result->steps[i]);
+        codec->failed |= !is_duration(result->steps[i].start_ns) || !is_duration(result->steps[i].end_ns);
+    }
+    code_timeline(codec, &result->timeline);
     code_needs(codec, &result->loaded);
     qn_code_bytes(codec, &result->signatures);
 }

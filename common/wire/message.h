@@ -5,7 +5,7 @@
 #include "job/footprint.h"
 
 /* Raised whenever a frame or a body changes, so that unlike builds refuse each other. */
-#define QN_WIRE_VERSION QN_VERSION "/2"
+#define QN_WIRE_VERSION QN_VERSION "/3"
 
 typedef enum {
     /* From a link, first: its ticket is the group's number, its rank the count of nodes, its body the
@@ -154,8 +154,36 @@ typedef struct {
 
 typedef struct {
     int64_t runs, run_ns, min_ns;
-    int64_t untimed_runs; /* of `runs`: each counts in `run_ns` as a neighbour that was timed */
+    int64_t untimed_runs;     /* of `runs`: each counts in `run_ns` as a neighbour that was timed */
+    int64_t start_ns, end_ns; /* of its first run and its last, as in a QnSpan; a loop has only the end */
 } QnStepTimes;
+
+typedef enum {
+    QN_SPAN_STAGE_IN, /* the subject of these two is a slot */
+    QN_SPAN_STAGE_OUT,
+    QN_SPAN_LOAD, /* the rest count as compiling */
+    QN_SPAN_BLAS,
+    QN_SPAN_FIRST_LAUNCH,
+    QN_N_SPAN_KINDS
+} QnSpanKind;
+
+/* What a worker did for a job, besides its steps. */
+typedef struct {
+    uint32_t kind, subject;
+    int64_t start_ns, end_ns; /* since it began the job */
+    int64_t busy_ns, runs, bytes;
+} QnSpan;
+
+enum { QN_MAX_SPANS = 256 };
+
+/* All 0 in a result that does not come from a worker. */
+typedef struct {
+    int64_t elapsed_ns;
+    int64_t compile_ns; /* the worker's share of the costs' */
+    uint32_t n_spans;
+    QnSpan *spans;
+    bool is_cut;
+} QnTimeline;
 
 typedef struct {
     int64_t compile_ns, stage_in_ns, run_ns, stage_out_ns;
@@ -174,6 +202,7 @@ typedef struct {
     QnCosts costs;
     uint32_t n_steps; /* the job's, or 0 */
     QnStepTimes *steps;
+    QnTimeline timeline;
     QnNeeds loaded;     /* the blocks that the worker has gained */
     QnBytes signatures; /* for `lists_kernels`: a coded QnArtifact without its code */
 } QnResult;

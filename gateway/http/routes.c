@@ -13,6 +13,7 @@ static const QnRoute routes[] = {
     {"DELETE", "/jobs/*", .handle = qn_handle_delete},
     {"POST", "/jobs/*/cancel", .handle = qn_handle_cancel},
     {"GET", "/jobs/*/events", .handle = qn_handle_events},
+    {"GET", "/jobs/*/trace", .handle = qn_handle_trace},
     {"GET", "/jobs/*/outputs/*", .handle = qn_handle_output},
     {"GET", "/jobs/*/snapshots/*/*", .handle = qn_handle_snapshot},
     {"POST", "/programs", .body = QN_BODY_JOB, .handle = qn_handle_program},

@@ -16,6 +16,8 @@ void qn_handle_cancel(QnRequest *request);
 void qn_handle_delete(QnRequest *request);
 /* events.c */
 void qn_handle_events(QnRequest *request);
+/* trace_routes.c */
+void qn_handle_trace(QnRequest *request);
 /* outputs.c */
 void qn_handle_output(QnRequest *request);
 void qn_handle_snapshot(QnRequest *request);

@@ -1,6 +1,7 @@
 #include "jobs/dispatcher.h"
 
 #include "jobs/order.h"
+#include "jobs/tally.h"
 
 enum { MAX_FALSE_STARTS = 10 };
 
@@ -53,6 +54,7 @@ void qn_attempt_start(QnDispatch *dispatch, QnStay *stay)
     attempt->ticket =
         qn_cluster_open_ticket(dispatch->cluster, qn_node_device(stay->device)->node, on_message, attempt);
     qn_record_place(record, part_index(attempt), stay->device, stay->target);
+    qn_trace_open(record, &attempt->stint, stay->device->id, part_index(attempt));
 
     g_autofree QnNeed *keeps = g_new(QnNeed, attempt->job->saves.count);
     QnOrder order = {.target = qn_device_target_number(stay->device, stay->target),
@@ -69,6 +71,7 @@ void qn_attempt_abandon(QnAttempt *attempt)
                     (QnMessage){.type = QN_MESSAGE_CANCEL, .ticket = attempt->ticket});
     *holder_of(attempt) = NULL;
     attempt->is_abandoned = true;
+    qn_trace_close(attempt->record, &attempt->stint, NULL);
 }
 
 static void take_news(QnAttempt *attempt, const QnMessage *message)
@@ -76,6 +79,7 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
     QnDispatch *dispatch = attempt->dispatch;
     QnRecord *record = attempt->record;
     g_autoptr(GError) error = NULL;
+    qn_trace_note(&attempt->stint, message);
     if (message->type == QN_MESSAGE_COMPILING && attempt->stay->is_staged)
         return;
     if (message->type == QN_MESSAGE_NEED &&
@@ -143,12 +147,18 @@ static void end_attempt(QnAttempt *attempt, const QnMessage *message)
     g_autoptr(QnArena) arena = qn_arena_new();
     QnResult result = qn_order_read_result(record, message, arena);
     qn_node_device(stay->device)->job_bytes -= attempt->memory_bytes;
-    if (!attempt->is_abandoned)
+    if (attempt->has_device)
+        qn_tally_release_device(stay->device->id);
+    if (!attempt->is_abandoned) {
         *holder_of(attempt) = NULL;
+        qn_trace_close(record, &attempt->stint, &result);
+    }
     /* What only waited behind another had no part in the loss of its node. */
     bool was_bystander =
         result.code == QN_NODE_LOST && stay->is_staged && (attempt->part || record->state == QN_QUEUED);
     bool had_started = stay->is_started;
+    if (!attempt->is_abandoned && !result.was_recalled && !was_bystander && !attempt->dispatch->is_stopping)
+        qn_tally_result(record, part_index(attempt), stay->device->id, &result);
     if (!attempt->is_abandoned && (result.was_recalled || was_bystander)) {
         qn_record_place(record, part_index(attempt), NULL, NULL);
         qn_dispatch_step(attempt->dispatch, (QnEvent){.kind = QN_EVENT_STAY_RETURNED, .stay = stay});
@@ -177,7 +187,9 @@ static void on_message(const QnMessage *message, void *context)
         qn_dispatch_step(
             attempt->dispatch,
             (QnEvent){.kind = starts ? QN_EVENT_STAY_STARTED : QN_EVENT_STAY_PARKED, .stay = attempt->stay});
-    if (starts && !attempt->memory_bytes) {
+    if (starts && !attempt->has_device) {
+        attempt->has_device = true;
+        qn_tally_take_device(attempt->stay->device->id, message->elapsed_ns);
         attempt->memory_bytes = qn_job_footprint(attempt->job).own_bytes;
         qn_node_device(attempt->stay->device)->job_bytes += attempt->memory_bytes;
     }

@@ -36,11 +36,12 @@ typedef struct QnAttempt {
     const QnJob *job;
     QnArena *arena; /* of a part: its job, and its results until it is done */
     QnStay *stay;
+    QnStint stint;
     uint64_t ticket, memory_bytes;
     GPtrArray *saves;     /* the versions that the job's saves become, if it has any */
     QnSlotArray *results; /* of a part */
     uint32_t n_results;
-    bool is_abandoned;
+    bool has_device, is_abandoned;
 } QnAttempt;
 
 /* dispatch.c */

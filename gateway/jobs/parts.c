@@ -184,7 +184,7 @@ static void add_up(QnResult *total, const QnResult *result)
         if (own.runs > 0)
             *all = (QnStepTimes){all->runs + own.runs, all->run_ns + own.run_ns,
                                  all->runs ? MIN(all->min_ns, own.min_ns) : own.min_ns,
-                                 all->untimed_runs + own.untimed_runs};
+                                 .untimed_runs = all->untimed_runs + own.untimed_runs};
     }
 }
 

@@ -27,6 +27,7 @@ QnRecord *qn_record_new(void)
         .job = &empty,
         .recipe.arena = arena,
         .speaker = QN_NO_PART,
+        .trace.text = g_string_new(NULL),
         .log = g_string_new(NULL),
         .events = g_array_new(FALSE, FALSE, sizeof(QnRecordEvent)),
         .arrays = g_ptr_array_new_with_free_func(array_free),
@@ -50,6 +51,7 @@ QnRecord *qn_record_ref(QnRecord *record)
 static void record_clear(void *data)
 {
     QnRecord *record = data;
+    g_string_free(record->trace.text, TRUE);
     g_string_free(record->log, TRUE);
     g_array_unref(record->events);
     g_ptr_array_unref(record->arrays);
@@ -108,6 +110,7 @@ static void enter(QnRecord *record, QnState state)
 void qn_record_queue(QnRecord *record)
 {
     record->placement = (QnPlacement){0};
+    qn_trace_queue(record);
     if (record->state != QN_QUEUED || !record->last_event_id)
         enter(record, QN_QUEUED);
 }
@@ -135,6 +138,7 @@ void qn_record_start(QnRecord *record, int64_t ago_ns)
     record->snapshot_bytes = 0;
     record->has_stale_arrays = record->has_stored_arrays;
     record->started_us = MAX(g_get_real_time() - ago_ns / 1000, record->want.id);
+    qn_trace_leave_queue(record, record->started_us);
     record->attempts++;
     enter(record, QN_RUNNING);
 }
@@ -207,6 +211,7 @@ void qn_record_end(QnRecord *record, QnState state, const QnResult *result)
 {
     record->end_state = state;
     record->finished_us = g_get_real_time();
+    qn_trace_leave_queue(record, record->finished_us);
     record->result = *result;
     record->result.detail = qn_arena_text(record->arena, result->detail);
     record->result.pointer = qn_arena_text(record->arena, result->pointer);
@@ -290,7 +295,8 @@ void qn_record_save(QnRecord *record, QnStore *store)
     QnState state = is_complete ? record->end_state : record->state;
     g_autofree char *summary = qn_document_summary(record, state, NULL);
     g_autofree char *details = is_complete ? qn_document_details(record, state) : NULL;
-    qn_store_put_job(store, &(QnJobRow){id, state, record->attempts, record->losses, summary, details});
+    qn_store_put_job(store, &(QnJobRow){id, state, record->attempts, record->losses, summary, details,
+                                        is_complete ? record->trace.text->str : NULL});
 
     if (!is_complete)
         qn_recipe_save(&record->recipe, store, id, record->is_stored);

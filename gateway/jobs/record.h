@@ -4,6 +4,7 @@
 
 #include "job/split.h"
 #include "jobs/recipe.h"
+#include "jobs/trace.h"
 #include "scheduler/placer.h"
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
     bool is_done;
 } QnPartState;
 
-typedef struct {
+typedef struct QnRecord {
     QnWant want; /* its id is also when it was submitted, in microseconds since 1970 */
     QnArena *arena;
     const QnJob *job;
@@ -52,6 +53,7 @@ typedef struct {
     const char *verdict;                 /* its `verify`, as JSON, once that is known */
     struct QnParts *parts;               /* of a split job, once it has been cut */
     GList uncut_link;                    /* until then */
+    QnTrace trace;
 
     /* Of the latest attempt. */
     QnPlacement placement;

@@ -154,5 +154,12 @@ void qn_verdict_apply(const QnVerdict *verdict, QnRecord *record, const QnRecord
         qn_fail_at(&error, "/verify");
     g_autofree char *text =
         qn_document_verify(&reference->placement, !error, is_independent(record, reference), outputs);
+    if (reference->end_state == QN_FAILED && reference->log->len > 0) {
+        static const char heading[] = "\n[the log of the reference, which failed]\n";
+        qn_record_listen_to(record, QN_NO_PART);
+        qn_record_log(record, (QnBytes){heading, sizeof heading - 1});
+        qn_record_log(record, (QnBytes){reference->log->str, reference->log->len});
+    }
+    qn_trace_adopt(record, reference);
     qn_record_judge(record, text, error);
 }

@@ -5,6 +5,7 @@
 #include "job/resolve.h"
 #include "processor.h"
 #include "stopwatch.h"
+#include "timeline.h"
 
 #include <inttypes.h>
 
@@ -33,9 +34,9 @@ static bool find_runner(QnRun *run, Runner *runner, GError **error)
     if (!(run->programs[side].processor = qn_processor_open(worker, side, error)))
         return false;
     if (!libraries[side]) {
-        int64_t started_ns = qn_now_ns();
+        QnMark mark = qn_timeline_mark(run);
         libraries[side] = qn_blas_library_load(is_on_host ? QN_BACKEND_HOST : worker->backend_id, error);
-        run->result.costs.compile_ns += qn_now_ns() - started_ns;
+        qn_timeline_add(run, QN_SPAN_BLAS, 0, mark);
     }
     *runner = (Runner){run, side, run->programs[side].processor, libraries[side]};
     return runner->library;
@@ -127,9 +128,9 @@ static bool rehearse(const Runner *runner, const QnBlasCall *call, GError **erro
     small.sizes[QN_BLAS_BATCH] = MIN(call->sizes[QN_BLAS_BATCH], 2);
     if (!qn_stopwatch_settle(run->stopwatch, error))
         return false;
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(run);
     bool ok = call_on_zeros(runner, NULL, &small, small.n_operands, error);
-    run->result.costs.compile_ns += qn_now_ns() - started_ns;
+    qn_timeline_add(run, QN_SPAN_BLAS, 1, mark);
     return ok;
 }
 

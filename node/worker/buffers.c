@@ -3,6 +3,7 @@
 #include "blocks.h"
 #include "bus.h"
 #include "stopwatch.h"
+#include "timeline.h"
 
 #include <string.h>
 
@@ -183,14 +184,14 @@ static bool bring_to_device(QnBuffers *buffers, Contents *contents, GError **err
     bool is_at_hand = is_block_itself(contents) && qn_blocks_has(run->worker, contents->declared->block);
     if (!buffers->shares_memory && !is_at_hand && !qn_stopwatch_settle(run->stopwatch, error))
         return false;
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(run);
     bool ok = contents->memory || stage_in(buffers, contents, error);
     if (ok && contents->is_stale[QN_SIDE_DEVICE]) {
         ok = copy_in(run->worker, contents, error);
         run->result.costs.to_device_bytes += (int64_t)contents->size_bytes;
         contents->is_stale[QN_SIDE_DEVICE] = false;
     }
-    run->result.costs.stage_in_ns += qn_now_ns() - started_ns;
+    qn_timeline_add(run, QN_SPAN_STAGE_IN, (uint32_t)(contents - buffers->slots), mark);
     return ok;
 }
 
@@ -232,7 +233,7 @@ static bool bring_to_host(QnBuffers *buffers, Contents *contents, GError **error
         return false;
     if (contents->host_view && !contents->is_stale[QN_SIDE_HOST])
         return true;
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(run);
     void *made = contents->host_view ? NULL : make_for_host_code(buffers, contents, error);
     if (made)
         contents->host_view = host->backend->memory_view(host->device, made, contents->size_bytes, error);
@@ -240,7 +241,7 @@ static bool bring_to_host(QnBuffers *buffers, Contents *contents, GError **error
         contents->host_view && (!contents->is_stale[QN_SIDE_HOST] ||
                                 copy_out(run, contents, 0, contents->host, contents->size_bytes, error));
     contents->is_stale[QN_SIDE_HOST] = false;
-    run->result.costs.stage_out_ns += qn_now_ns() - started_ns;
+    qn_timeline_add(run, QN_SPAN_STAGE_OUT, (uint32_t)(contents - buffers->slots), mark);
     return ok;
 }
 
@@ -316,9 +317,9 @@ bool qn_buffers_read(QnBuffers *buffers, uint16_t slot, uint64_t offset_bytes, v
     Contents *contents = &buffers->slots[slot];
     if (contents->memory && !qn_stopwatch_settle(buffers->run->stopwatch, error))
         return false;
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(buffers->run);
     bool ok = stage_out(buffers, contents, offset_bytes, to, size_bytes, error);
-    buffers->run->result.costs.stage_out_ns += qn_now_ns() - started_ns;
+    qn_timeline_add(buffers->run, QN_SPAN_STAGE_OUT, slot, mark);
     return ok;
 }
 
@@ -354,9 +355,9 @@ bool qn_buffers_fetch(QnBuffers *buffers, uint16_t slot, bool is_final, QnArena 
     }
     if (!qn_stopwatch_settle(buffers->run->stopwatch, error))
         return false;
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(buffers->run);
     array->bytes.blob = fetch_large(buffers, contents, is_final, error);
-    buffers->run->result.costs.stage_out_ns += qn_now_ns() - started_ns;
+    qn_timeline_add(buffers->run, QN_SPAN_STAGE_OUT, slot, mark);
     return array->bytes.blob && qn_arena_own(arena, array->bytes.blob, (GDestroyNotify)qn_blob_unref);
 }
 

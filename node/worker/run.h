@@ -44,7 +44,9 @@ typedef struct {
     QnNeeds keeps;
     QnLoaded programs[QN_N_SIDES];
     QnScope scope;
-    QnResult result; /* its `loaded` is on the heap */
+    QnResult result;  /* its `loaded` is on the heap */
+    int64_t began_ns; /* kept by timeline.c, as is the next */
+    uint32_t n_closed_spans;
 
     struct QnBuffers *buffers;
     struct QnStopwatch *stopwatch;

@@ -3,6 +3,7 @@
 #include "blocks.h"
 #include "processor.h"
 #include "steps.h"
+#include "timeline.h"
 
 #include <stdio.h>
 
@@ -51,13 +52,13 @@ static bool load_program(Server *server, const QnOrder *order, QnSide side, QnRu
     /* By the same way as what kernels print, which would otherwise overtake it. */
     (void)fputs(program->artifact.log, stdout);
     (void)fflush(stdout);
-    int64_t started_ns = qn_now_ns();
+    QnMark mark = qn_timeline_mark(run);
     const QnProcessor *processor = qn_processor_open(run->worker, side, error);
     if (processor && !program->module) {
         qn_processor_enter(processor);
         program->module = processor->backend->module_load(processor->device, &program->artifact, error);
         qn_processor_leave(processor);
-        run->result.costs.compile_ns += qn_now_ns() - started_ns;
+        qn_timeline_add(run, QN_SPAN_LOAD, side, mark);
     }
     run->programs[side] = (QnLoaded){processor, &program->artifact, program->module};
     return program->module || qn_fail_at_key(error, qn_program_keys[side]);
@@ -121,8 +122,12 @@ static bool serve_job(Server *server, const QnMessage *message)
     QnWorker *worker = server->worker;
     QnRun run = {.worker = worker, .arena = qn_arena_new(), .ticket = message->ticket};
     g_autoptr(GError) error = NULL;
+    QnSpan spans[QN_MAX_SPANS];
+    qn_timeline_begin(&run, spans);
     run_order(server, message, &run, &error);
     QnResult result = run.result;
+    result.timeline.elapsed_ns = qn_now_ns() - run.began_ns;
+    result.timeline.compile_ns = result.costs.compile_ns;
     g_autofree QnStepTimes *times = g_memdup2(result.steps, result.n_steps * sizeof *times);
     result.steps = times;
     if (error) {

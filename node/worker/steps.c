@@ -126,7 +126,9 @@ static bool run_steps(QnRun *run, const QnSteps *steps, GError **error)
         [QN_STEP_BLAS] = qn_blas_run,
     };
     for (uint32_t i = 0; i < steps->count; i++) {
-        if (!runners[steps->items[i].kind](run, &steps->items[i], error))
+        const QnStep *step = &steps->items[i];
+        if (!runners[step->kind](run, step, error) ||
+            (steps == &run->job->steps && !qn_stopwatch_end_outermost(run->stopwatch, step, error)))
             /* A fault comes to light in a later step than its own, which the stopwatch knows. */
             return qn_error_code(*error) != QN_KERNEL_FAULT && qn_fail_at(error, "/steps/%u", i);
     }

@@ -1,5 +1,7 @@
 #include "stopwatch.h"
 
+#include "timeline.h"
+
 enum {
     MAX_PENDING = 1024,
     MAX_PENDING_SAMPLES = 256, /* each stands for many queued commands */
@@ -24,6 +26,7 @@ typedef struct {
     QnFuture future;
     uint32_t step;
     Untimed before;
+    int64_t queued_ns;
 } Lap;
 
 struct QnStopwatch {
@@ -32,6 +35,8 @@ struct QnStopwatch {
     uint64_t n_ended, n_queued;
     Habit *habits; /* by step */
     int64_t short_ns;
+    int64_t free_ns;         /* when the last command that was timed ended */
+    uint64_t n_in_outermost; /* commands, timed or not */
     bool is_busy, is_timing, is_sampling;
     bool is_asynchronous; /* a command has been seen to outlast its call */
 };
@@ -63,6 +68,7 @@ QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
     bool is_alone = !stopwatch->is_busy || !stopwatch->is_asynchronous || status->step == step->index + 1;
     status->step = is_alone ? step->index + 1 : 0;
     stopwatch->is_busy = true;
+    stopwatch->n_in_outermost++;
 
     Habit *habit = &stopwatch->habits[step->index];
     stopwatch->is_timing = habit->n_started++ % SAMPLE_INTERVAL == 0 || habit->n_started <= TRIAL_RUNS ||
@@ -76,9 +82,24 @@ QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
         return NULL;
     }
     Lap *lap = &stopwatch->laps[stopwatch->n_queued % MAX_PENDING];
-    *lap = (Lap){.step = step->index, .before = habit->untimed};
+    *lap = (Lap){.step = step->index, .before = habit->untimed, .queued_ns = qn_now_ns()};
     habit->untimed = (Untimed){0};
     return &lap->future;
+}
+
+/* A device's timer tells how long a command took, and not when. It began no sooner than it was queued, nor
+ * before the one ahead of it had ended. */
+static void date_lap(QnStopwatch *stopwatch, const Lap *lap)
+{
+    QnRun *run = stopwatch->run;
+    QnStepTimes *times = &run->result.steps[lap->step];
+    int64_t start_ns = MAX(lap->queued_ns, stopwatch->free_ns);
+    if (lap->future.compile_ns > 0)
+        qn_timeline_add_first_launch(run, lap->step, start_ns, lap->future.compile_ns);
+    start_ns += lap->future.compile_ns;
+    stopwatch->free_ns = start_ns + lap->future.run_ns;
+    times->start_ns = times->end_ns ? times->start_ns : start_ns - run->began_ns;
+    times->end_ns = stopwatch->free_ns - run->began_ns;
 }
 
 static bool end_oldest(QnStopwatch *stopwatch, GError **error)
@@ -94,7 +115,7 @@ static bool end_oldest(QnStopwatch *stopwatch, GError **error)
     result->steps[lap->step].run_ns += correction_ns;
     result->costs.run_ns += correction_ns;
     stopwatch->habits[lap->step].last_ns = lap->future.run_ns;
-    result->costs.compile_ns += lap->future.compile_ns;
+    date_lap(stopwatch, lap);
     return true;
 }
 
@@ -139,6 +160,18 @@ bool qn_stopwatch_settle(QnStopwatch *stopwatch, GError **error)
     stopwatch->is_busy = false;
     worker->status->step = 0;
     return finished && ended;
+}
+
+/* After so many commands, one wait costs little, and the end is then known and not reckoned. */
+bool qn_stopwatch_end_outermost(QnStopwatch *stopwatch, const QnStep *step, GError **error)
+{
+    QnRun *run = stopwatch->run;
+    bool ok = stopwatch->n_in_outermost < TRIAL_RUNS || qn_stopwatch_settle(stopwatch, error);
+    stopwatch->n_in_outermost = 0;
+    if (step->kind == QN_STEP_FOR)
+        run->result.steps[step->index].end_ns = qn_now_ns() - run->began_ns;
+    qn_timeline_turn(run);
+    return ok;
 }
 
 void qn_stopwatch_blame(QnStopwatch *stopwatch)

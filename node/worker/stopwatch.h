@@ -14,6 +14,9 @@ QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step);
 /* Call once the command is queued. It waits when too many are, which bounds the queue. */
 bool qn_stopwatch_queued(QnStopwatch *stopwatch, GError **error);
 
+/* Call after each step that is in no loop. */
+bool qn_stopwatch_end_outermost(QnStopwatch *stopwatch, const QnStep *step, GError **error);
+
 /* Waits until every step's command has ended. */
 bool qn_stopwatch_settle(QnStopwatch *stopwatch, GError **error);
 /* For a fault that a command's own call reported, on a device whose commands do not outlast their calls. */
