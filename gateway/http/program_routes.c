@@ -10,7 +10,7 @@
 typedef struct {
     QnRequest *request;
     QnUploads parts;
-    QnSubmission submission; /* of one job, with no steps */
+    QnSubmission submission; /* of one job */
     GError *error;
 } Inquiry;
 
@@ -75,7 +75,7 @@ static void on_inspected(const QnArtifact *artifact, const GError *error, void *
 
 static bool check_keys(json_t *json, GError **error)
 {
-    static const char *const known[] = {"program", "device", NULL};
+    static const char *const known[] = {"program", "device", "kernels", NULL};
     const char *key;
     json_t *value;
     json_object_foreach (json, key, value) {
@@ -91,6 +91,35 @@ static bool check_keys(json_t *json, GError **error)
            (json_is_object(json) && qn_fail_at(error, "/program"));
 }
 
+static bool is_list_of_texts(const json_t *list)
+{
+    size_t n_texts = 0;
+    while (json_is_string(json_array_get(list, n_texts)))
+        n_texts++;
+    return json_is_array(list) && n_texts == json_array_size(list);
+}
+
+/* A CUDA template is made by a step that names it, so the job is parsed again with such steps. */
+static bool name_kernels(QnSubmission *submission, json_t *json, const json_t *names, GError **error)
+{
+    QnRecord *record = submission->records->pdata[0];
+    if (!is_list_of_texts(names))
+        return qn_fail(error, QN_INVALID_JOB, "expected a list such as [\"reduce<float, 256>\"]");
+    if (record->job->program->language != QN_LANGUAGE_CUDA)
+        return true;
+    json_t *steps = json_array();
+    for (size_t i = 0; i < json_array_size(names); i++)
+        json_array_append_new(steps, json_pack("{sO si}", "kernel", json_array_get(names, i), "global", 1));
+    json_object_set_new(json, "steps", steps);
+    g_autoptr(GError) fault = NULL;
+    const QnJob *job =
+        qn_recipe_parse(&record->recipe, json, false, submission->files, record->arena, &fault);
+    if (!job)
+        return qn_fail(error, qn_error_code(fault), "%s", fault->message);
+    qn_record_set_job(record, job);
+    return true;
+}
+
 /* With those keys it refers to nothing that is stored, so no name needs the main loop. */
 static void parse(void *data)
 {
@@ -99,11 +128,15 @@ static void parse(void *data)
     if (!qn_submission_open(submission, inquiry->parts,
                             qn_store_files(inquiry->request->http->services.store), &inquiry->error))
         return;
-    json_t *json = json_array_get(submission->jobs, 0);
+    g_autoptr(json_t) json = json_incref(json_array_get(submission->jobs, 0));
     if (!check_keys(json, &inquiry->error))
         return;
+    g_autoptr(json_t) names = json_incref(json_object_get(json, "kernels"));
+    json_object_del(json, "kernels");
     qn_recipe_complete(&((QnRecord *)submission->records->pdata[0])->recipe, json, inquiry->parts, false);
-    qn_submission_check(submission, &inquiry->error);
+    if (qn_submission_check(submission, &inquiry->error) && names && !json_is_null(names) &&
+        !name_kernels(submission, json, names, &inquiry->error))
+        qn_fail_at(&inquiry->error, "/kernels");
 }
 
 static void on_parsed(void *data)

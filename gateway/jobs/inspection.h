@@ -7,7 +7,7 @@
 /* Has either the error, or an artifact without code, which is in the record's arena. */
 typedef void (*QnInspected)(const QnArtifact *artifact, const GError *error, void *context);
 
-/* The record's job has a program and no steps. `done` is called once, perhaps before this returns, and the
- * record lives until then. */
+/* The record's job has a program, and its steps only name templates. `done` is called once, perhaps before
+ * this returns, and the record lives until then. */
 void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, QnInspected done,
                 void *context);

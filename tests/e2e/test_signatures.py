@@ -66,7 +66,9 @@ def test_cuda_kernels_that_no_step_names_are_described(gateway, cuda_device):
         __global__ void twice(int *x) {}
         __global__ void twice(float *x) {}
         __device__ float helper(float x) { return x; }"""
-    kernels = kernels_of(inspect(gateway, {"language": "cuda", "source": source}, device=cuda_device))
+    program = {"language": "cuda", "source": source}
+    kernels = kernels_of(inspect(gateway, program, device=cuda_device, kernels=["clear<short>"]))
+    assert facts(kernels["clear<short>"]) == [("x", "pointer", "int16", False)]
     assert facts(kernels["blas::saxpy"]) == SAXPY
     assert "overloaded" in kernels["twice"]["unusable"]
     assert "helper" not in kernels
@@ -106,6 +108,8 @@ def test_a_mistake_in_a_kernel_is_a_compile_error(gateway, language, head):
 def test_a_body_that_is_not_a_program_is_refused(gateway):
     program = {"language": "c", "source": "void k(void) {}"}
     assert_refused(inspect(gateway, program, devise={}), "/devise", '"device"')
+    assert_refused(inspect(gateway, program, kernels=[1]), "/kernels", "a list")
+    assert_refused(inspect(gateway, program | {"language": "cuda"}, kernels=["k; int"]), "/kernels", "a name")
     assert_refused(inspect(gateway, None), "/program", "expected")
     assert_refused(gateway.request("POST", "/programs", [{"program": program}]), None, "expected")
     assert_refused(inspect(gateway, program, {"x": b"1"}), "/buffers", '"x"')
