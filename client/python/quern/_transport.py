@@ -22,6 +22,8 @@ T = TypeVar("T")
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.02, 1.0
 # For the answer to a question that was asked just in time.
 GRACE_S = 1.0
+# How long to go on trying an address that has never answered.
+STRANGER_S = 3.0
 JOINED_BYTES = 1 << 18
 BUSY_STATUSES = (429, 502, 503, 504)
 
@@ -123,6 +125,7 @@ class Transport:
         except (ValueError, LookupError, TypeError):
             return Unreachable("unavailable", f"{self.url} answered with HTTP status {connection.status}")
         refusal.status = connection.status
+        self._has_answered = True
         return refusal
 
     def request(
@@ -139,7 +142,7 @@ class Transport:
         if self._pid != os.getpid():
             self.close()
             self._pid = os.getpid()
-        give_up, pause_s, may_have_acted = None, FIRST_PAUSE_S, False
+        failed_at, pause_s, may_have_acted = None, FIRST_PAUSE_S, False
         while True:
             connection = answer = None
             kept = self._take_idle()
@@ -167,10 +170,11 @@ class Transport:
                 if connection and connection is not answer:
                     self.release(connection)
             now = time.monotonic()
-            give_up = give_up or now + self._retry_s
+            failed_at = failed_at or now
             if may_pass and now >= deadline:
                 raise TimeoutError(f"the time ran out: {error.detail}")
-            if not may_pass or now >= give_up:
+            patience_s = self._retry_s if self._has_answered else min(self._retry_s, STRANGER_S)
+            if not may_pass or now - failed_at >= patience_s:
                 raise error
             time.sleep(min(pause_s, deadline - now))
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
