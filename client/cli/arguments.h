@@ -9,7 +9,8 @@ typedef enum {
     QN_TAKES_OUTPUTS = 2,
     QN_TAKES_FILTERS = 4,
     QN_TAKES_TYPE = 8,
-    QN_TAKES_TARGET = 16
+    QN_TAKES_TARGET = 16,
+    QN_TAKES_SOURCE = 32
 } QnTakes;
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
         *operand; /* what help calls its one or two words, of which the second may be [OPTIONAL]; or NULL */
     unsigned takes;
     const char *summary;
-    const char *example; /* of what follows the name */
+    const char *examples; /* of what follows the name, one to a line */
 } QnSyntax;
 
 /* Owns its texts. What was not given is NULL. */
@@ -27,9 +28,11 @@ typedef struct {
     char *dtype, *shape;
     gboolean json;
     char **inputs, **params, **files;
-    char *folder;
+    char *output;
     gboolean snapshots;
     char *state, *limit, *cursor;
+    char *kernel, **include_dirs, **defines;
+    gboolean force;
 } QnArguments;
 
 /* `words` starts with the last word of the command's name. Given --help, prints the help and exits. */

@@ -4,10 +4,8 @@ QnDocument *qn_document_parse(const char *text)
 {
     /* A kernel can print a NUL. */
     json_t *json = json_loads(text, JSON_ALLOW_NUL, NULL);
-    if (!json_is_object(json)) {
-        json_decref(json);
+    if (!json)
         return NULL;
-    }
     QnDocument *document = g_new(QnDocument, 1);
     *document = (QnDocument){g_strchomp(g_strdup(text)), json};
     return document;
@@ -23,6 +21,11 @@ void qn_document_free(QnDocument *document)
 void qn_document_print(const QnDocument *document)
 {
     puts(document->text);
+}
+
+json_t *qn_as_array(json_t *value)
+{
+    return json_is_array(value) ? json_incref(value) : json_pack("[O]", value);
 }
 
 const char *qn_member_text(const json_t *object, const char *key)

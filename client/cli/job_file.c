@@ -1,5 +1,6 @@
 #include "job_file.h"
 
+#include "problem.h"
 #include "sources.h"
 #include "splice.h"
 #include "suggest.h"
@@ -9,7 +10,10 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* An option of the form NAME=VALUE, where NAME is a key of one section of the job. */
+/* Where a compiler names a file: "k.c:3:12: error", nvcc's "k.cu(3): error", and the trail of includes. */
+#define FILE_NAME_PATTERN "^(?:(?:In file included| +) from )?\\K[^:(\\n]+(?=[:(])"
+
+/* An option of the form NAME=VALUE, where NAME is a key of one section of a job. */
 typedef struct {
     const char *usage, *section, *noun;
     bool (*apply)(QnJobFile *job, const char *name, const char *value, GError **error);
@@ -27,7 +31,8 @@ static bool parse(QnJobFile *job, const char *path, GError **error)
 {
     g_autofree char *contents = NULL;
     gsize size_bytes;
-    if (!check_readable(path, error) || !g_file_get_contents(path, &contents, &size_bytes, error))
+    const char *source = g_str_equal(path, "-") ? "/dev/stdin" : path;
+    if (!check_readable(source, error) || !g_file_get_contents(source, &contents, &size_bytes, error))
         return false;
     size_t mark_bytes = g_str_has_prefix(contents, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     g_string_append_len(job->text, contents + mark_bytes, (gssize)(size_bytes - mark_bytes));
@@ -35,10 +40,8 @@ static bool parse(QnJobFile *job, const char *path, GError **error)
     json_error_t mistake;
     size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
     job->json = json_loadb(job->text->str, job->text->len, flags, &mistake);
-    if (!job->json)
-        return qn_fail(error, QN_BAD_JSON, "%s:%d:%d: %s", path, mistake.line, mistake.column, mistake.text);
-    return json_is_object(job->json) ||
-           qn_fail(error, QN_INVALID_JOB, "%s holds an array; a job file holds one job, an object", path);
+    return job->json ||
+           qn_fail(error, QN_BAD_JSON, "%s:%d:%d: %s", path, mistake.line, mistake.column, mistake.text);
 }
 
 static bool set_param(QnJobFile *job, const char *name, const char *value, GError **error)
@@ -63,11 +66,14 @@ static bool set_input(QnJobFile *job, const char *name, const char *path, GError
                                               "read_only", "job",    "output", "url"};
     if (!check_readable(path, error))
         return false;
+    g_hash_table_insert(job->parts, g_strdup(name), g_strdup(path));
     json_t *buffer = json_object_get(json_object_get(job->json, "buffers"), name);
+    /* The links of a chain stay. */
+    if (*qn_member_text(buffer, "job") == '#')
+        return true;
     for (size_t i = 0; i < G_N_ELEMENTS(source_keys); i++)
         if (json_object_del(buffer, source_keys[i]) == 0)
             qn_splice(job->text, (const char *[]){"buffers", name, source_keys[i], NULL}, NULL);
-    g_hash_table_insert(job->parts, g_strdup(name), g_strdup(path));
     return true;
 }
 
@@ -81,42 +87,125 @@ static bool fail_as_unknown(const Override *override, json_t *section, const cha
     return qn_fail(error, QN_BAD_REQUEST, "the job has no %s \"%s\"; %s", override->noun, name, hint);
 }
 
-static bool apply_each(QnJobFile *job, const Override *override, char **assignments, GError **error)
+/* To each job that has the name. */
+static bool apply_to_array(QnJobFile *file, const Override *override, const char *name, const char *value,
+                           GError **error)
 {
-    json_t *section = json_object_get(job->json, override->section);
+    g_autoptr(GPtrArray) items = qn_splice_items(file->text);
+    json_auto_t *known = json_object();
+    g_string_assign(file->text, "[");
+    for (guint i = 0; i < items->len; i++) {
+        QnJobFile job = {items->pdata[i], json_array_get(file->json, i), file->parts};
+        json_t *section = json_object_get(job.json, override->section);
+        json_object_update(known, section);
+        if (json_object_get(section, name) && !override->apply(&job, name, value, error))
+            return false;
+        g_string_append(g_string_append(file->text, i ? "," : ""), job.text->str);
+    }
+    g_string_append_c(file->text, ']');
+    return json_object_get(known, name) || fail_as_unknown(override, known, name, error);
+}
+
+static bool apply(QnJobFile *file, const Override *override, const char *name, const char *value,
+                  GError **error)
+{
+    if (json_is_array(file->json))
+        return apply_to_array(file, override, name, value, error);
+    json_t *section = json_object_get(file->json, override->section);
+    /* A call's names are its function's, which the service knows. */
+    if (!json_object_get(section, name) &&
+        !(json_object_get(file->json, "function") && g_utf8_validate(name, -1, NULL)))
+        return fail_as_unknown(override, section, name, error);
+    return override->apply(file, name, value, error);
+}
+
+static bool apply_each(QnJobFile *file, const Override *override, char **assignments, GError **error)
+{
     for (; assignments && *assignments; assignments++) {
         g_auto(GStrv) sides = g_strsplit(*assignments, "=", 2);
         if (g_strv_length(sides) != 2 || !*sides[1])
             return qn_fail(error, QN_BAD_REQUEST, "expected %s, not \"%s\"", override->usage, *assignments);
-        /* A call's names are its function's, which the service knows. */
-        if (!json_object_get(section, sides[0]) &&
-            !(json_object_get(job->json, "function") && g_utf8_validate(sides[0], -1, NULL)))
-            return fail_as_unknown(override, section, sides[0], error);
-        if (!override->apply(job, sides[0], sides[1], error))
+        if (!apply(file, override, sides[0], sides[1], error))
             return false;
     }
     return true;
+}
+
+static bool gather(QnJobFile *file, const char *folder, char **extra, GError **error)
+{
+    json_auto_t *jobs = qn_as_array(file->json);
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        if (!qn_sources_gather(json_array_get(jobs, i), folder, extra, file->parts, error))
+            return json_is_array(file->json) && qn_fail_at(error, "/%zu", i);
+    return true;
+}
+
+static QnJobFile *job_file_new(void)
+{
+    QnJobFile *file = g_new0(QnJobFile, 1);
+    file->text = g_string_new(NULL);
+    file->parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return file;
 }
 
 QnJobFile *qn_job_file_load(const char *path, const QnArguments *arguments, GError **error)
 {
     static const Override param = {"-p NAME=VALUE", "params", "param", set_param};
     static const Override input = {"-i BUFFER=FILE", "buffers", "buffer", set_input};
-    g_autoptr(QnJobFile) job = g_new0(QnJobFile, 1);
-    job->text = g_string_new(NULL);
-    job->parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(QnJobFile) file = job_file_new();
     g_autofree char *folder = g_path_get_dirname(path);
-    if (!parse(job, path, error) || !apply_each(job, &param, arguments->params, error) ||
-        !apply_each(job, &input, arguments->inputs, error) ||
-        !qn_sources_gather(job->json, folder, arguments->files, job->parts, error))
+    if (!parse(file, path, error) || !apply_each(file, &param, arguments->params, error) ||
+        !apply_each(file, &input, arguments->inputs, error) || !gather(file, folder, arguments->files, error))
         return NULL;
-    return g_steal_pointer(&job);
+    return g_steal_pointer(&file);
 }
 
-void qn_job_file_free(QnJobFile *job)
+QnJobFile *qn_job_file_of_program(json_t *program, const char *folder, GError **error)
 {
-    g_string_free(job->text, TRUE);
-    json_decref(job->json);
-    g_hash_table_unref(job->parts);
-    g_free(job);
+    g_autoptr(QnJobFile) file = job_file_new();
+    file->json = json_pack("{s:O}", "program", program);
+    g_autofree char *text = json_dumps(file->json, 0);
+    g_string_assign(file->text, text);
+    return gather(file, folder, NULL, error) ? g_steal_pointer(&file) : NULL;
+}
+
+void qn_job_file_free(QnJobFile *file)
+{
+    g_string_free(file->text, TRUE);
+    json_decref(file->json);
+    g_hash_table_unref(file->parts);
+    g_free(file);
+}
+
+static gboolean put_path(const GMatchInfo *match, GString *messages, void *parts)
+{
+    g_autofree char *name = g_match_info_fetch(match, 0);
+    const char *path = strpbrk(name, "./") ? g_hash_table_lookup(parts, name) : NULL;
+    g_autoptr(GString) tidy = g_string_new(path ? path : name);
+    while (path && g_string_replace(tidy, "/./", "/", 0) > 0)
+        continue;
+    g_string_append(messages, tidy->str + (path && g_str_has_prefix(tidy->str, "./") ? strlen("./") : 0));
+    return FALSE;
+}
+
+char *qn_job_file_locate(const QnJobFile *file, const char *messages)
+{
+    g_autoptr(GRegex) name = g_regex_new(FILE_NAME_PATTERN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(name, messages, -1, 0, 0, put_path, file->parts, NULL);
+}
+
+void qn_job_file_locate_error(const QnJobFile *file, GError **error)
+{
+    if (!*error || !qn_problem_is(*error, QN_COMPILE_ERROR))
+        return;
+    g_autofree char *messages = (*error)->message;
+    (*error)->message = qn_job_file_locate(file, messages);
+}
+
+QnDocument *qn_job_file_send(const QnJobFile *file, QnService *service, const char *method, const char *route,
+                             GError **error)
+{
+    QnDocument *answer = qn_service_send_job(service, method, route, file->text->str, file->parts, error);
+    qn_job_file_locate_error(file, error);
+    return answer;
 }

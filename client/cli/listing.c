@@ -1,5 +1,7 @@
 #include "listing.h"
 
+#include "printable.h"
+
 bool qn_listing_print(QnService *service, const char *noun, void (*tabulate)(QnTable *, const json_t *),
                       bool as_json, GError **error)
 {
@@ -19,9 +21,5 @@ bool qn_listing_print(QnService *service, const char *noun, void (*tabulate)(QnT
 
 char *qn_listing_size(const json_t *object, const char *key)
 {
-    char *size = g_format_size_full((guint64)qn_member_number(object, key), G_FORMAT_SIZE_IEC_UNITS);
-    /* GLib puts a no-break space before the unit, which only UTF-8 terminals show. */
-    g_auto(GStrv) words = g_strsplit(size, "\u00a0", -1);
-    g_free(size);
-    return g_strjoinv(" ", words);
+    return qn_printable_size((guint64)qn_member_number(object, key));
 }

@@ -2,6 +2,7 @@
 #include "commands/cluster.h"
 #include "commands/data.h"
 #include "commands/function.h"
+#include "commands/init.h"
 #include "commands/jobs.h"
 #include "commands/run.h"
 #include "interrupt.h"
@@ -15,31 +16,36 @@ static const struct Command {
     QnSyntax syntax;
     bool (*act)(QnService *service, const QnArguments *arguments, GError **error);
 } commands[] = {
+    {{"init", "FILE", QN_TAKES_SOURCE, "List a source file's kernels and write a job file",
+      "blur.cu\nsrc/solver.cl --kernel relax -I include -D TILE=16 -o relax.json"},
+     qn_command_init},
     {{"run", "JOB.json", QN_TAKES_JOB | QN_TAKES_OUTPUTS, "Run a job, follow it and save its outputs",
-      "saxpy.json -p n=1000 -i x=x.npy -o results"},
+      "saxpy.json\nsaxpy.json -p n=1000 -i x=x.npy -o results\nheat.json --snapshots -o film"},
      qn_command_run},
-    {{"submit", "JOB.json", QN_TAKES_JOB, "Queue a job and print its id", "heat.json -p rounds=100000"},
+    {{"submit", "JOB.json", QN_TAKES_JOB, "Queue a job and print its id",
+      "heat.json -p rounds=100000\n- <heat.json"},
      qn_command_submit},
-    {{"watch", "ID", QN_TAKES_OUTPUTS, "Follow a job to its end", "\"$(quern submit heat.json)\" -o results"},
+    {{"watch", "ID", QN_TAKES_OUTPUTS, "Follow a job to its end",
+      "\"$(quern submit heat.json)\" -o results\nID --json"},
      qn_command_watch},
-    {{"jobs", NULL, QN_TAKES_FILTERS, "List jobs, newest first", "--state failed --limit 5"},
+    {{"jobs", NULL, QN_TAKES_FILTERS, "List jobs, newest first", "\n--state failed --limit 5"},
      qn_command_jobs},
-    {{"show", "ID", 0, "Describe a job, with its outputs, error and log", "ID --json"}, qn_command_show},
+    {{"show", "ID", 0, "Describe a job, with its outputs, error and log", "ID\nID --json"}, qn_command_show},
     {{"cancel", "ID", 0, "Stop a job", "ID"}, qn_command_cancel},
-    {{"nodes", NULL, 0, "List the cluster's nodes", "--json"}, qn_command_nodes},
-    {{"devices", NULL, 0, "List the cluster's devices", "--json"}, qn_command_devices},
+    {{"nodes", NULL, 0, "List the cluster's nodes", "\n--json"}, qn_command_nodes},
+    {{"devices", NULL, 0, "List the cluster's devices", "\n--json"}, qn_command_devices},
     {{"data put", "NAME FILE", QN_TAKES_TYPE, "Store a .npy file or raw bytes as a dataset",
-      "genome genome.npy"},
+      "genome genome.npy\nvolume volume.raw --dtype uint16 --shape 256,256,128"},
      qn_command_data_put},
     {{"data get", "NAME [FILE]", QN_TAKES_TARGET, "Fetch a dataset as .npy, .json or raw bytes",
-      "genome genome.npy"},
+      "genome\nvolume volume.raw"},
      qn_command_data_get},
-    {{"data ls", NULL, 0, "List the datasets", "--json"}, qn_command_data_ls},
+    {{"data ls", NULL, 0, "List the datasets", "\n--json"}, qn_command_data_ls},
     {{"data rm", "NAME", 0, "Remove a dataset", "genome"}, qn_command_data_rm},
     {{"function put", "NAME JOB.json", QN_TAKES_JOB, "Store a job, to be called by name",
-      "smooth smooth.json"},
+      "smooth smooth.json\nsmooth_widely smooth.json -p radius=50"},
      qn_command_function_put},
-    {{"function ls", NULL, 0, "List the functions", "--json"}, qn_command_function_ls},
+    {{"function ls", NULL, 0, "List the functions", "\n--json"}, qn_command_function_ls},
     {{"function rm", "NAME", 0, "Remove a function", "smooth"}, qn_command_function_rm},
 };
 
@@ -52,9 +58,17 @@ static void print_usage(FILE *stream)
         fprintf(stream, "  %-28s%s\n", call, syntax->summary);
     }
     fputs("\nEvery command takes --json and --help. `quern --version` prints the version.\n"
+          "\nExample:\n"
+          "  quern init blur.cu && quern run blur.json\n"
           "\nEnvironment:\n"
           "  QUERN_URL                   The gateway (default " QN_DEFAULT_URL ")\n"
-          "  QUERN_TOKEN                 Its token, if it has one\n",
+          "  QUERN_TOKEN                 Its token, if it has one\n"
+          "  QUERN_CA_FILE               For https, certificates to trust, not the system's\n"
+          "\nExit status:\n"
+          "  0  Done\n"
+          "  1  The job failed or was cancelled\n"
+          "  2  The command line or a file is wrong, or the gateway refused the request\n"
+          "  3  The gateway could not answer, or a result could not be written\n",
           stream);
 }
 
@@ -86,6 +100,10 @@ static bool dispatch(char **words, QnArguments *arguments, GError **error)
         puts("quern " QN_VERSION);
         return true;
     }
+    if (g_str_equal(words[0], "help") && words[1])
+        return dispatch(
+            (char *[]){words[1], words[2] ? words[2] : "--help", words[2] ? "--help" : NULL, NULL}, arguments,
+            error);
     bool has_two_words = is_group(words[0]) && words[1];
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[has_two_words])) {
         print_usage(stdout);

@@ -1,37 +1,29 @@
 #include "monitor.h"
 
+#include "bar.h"
 #include "printable.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-enum { BAR_COLUMNS = 24, DEFAULT_TERMINAL_COLUMNS = 80, PLAIN_PROGRESS_INTERVAL_S = 2 };
+enum { PLAIN_PROGRESS_INTERVAL_S = 2 };
 
 struct QnMonitor {
     const char *id;
+    const QnJobFile *file;
     FILE *log;
-    bool is_on_terminal, is_bar_drawn, is_log_mid_line;
+    bool is_log_mid_line;
+    double n_finished_parts;
     int64_t next_plain_progress_us;
 };
 
-QnMonitor *qn_monitor_new(const char *id, FILE *log)
+QnMonitor *qn_monitor_new(const char *id, const QnJobFile *file, FILE *log)
 {
     QnMonitor *monitor = g_new(QnMonitor, 1);
-    bool is_on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    *monitor = (QnMonitor){.id = id, .log = log, .is_on_terminal = is_on_terminal};
+    *monitor = (QnMonitor){.id = id, .file = file, .log = log};
     return monitor;
-}
-
-static void erase_bar(QnMonitor *monitor)
-{
-    if (monitor->is_bar_drawn)
-        fputs("\r\033[K", stderr);
-    monitor->is_bar_drawn = false;
 }
 
 static void start_line(QnMonitor *monitor)
 {
-    erase_bar(monitor);
+    qn_bar_erase();
     if (monitor->is_log_mid_line)
         fputc('\n', monitor->log);
     fflush(monitor->log);
@@ -55,17 +47,6 @@ void qn_monitor_say(QnMonitor *monitor, const char *format, ...)
     fprintf(stderr, "quern: %s\n", line);
 }
 
-static void draw_bar(QnMonitor *monitor, const char *text)
-{
-    /* A line that wraps cannot be redrawn. */
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    g_autofree char *line =
-        qn_printable_cell(text, (size.ws_col ? size.ws_col : DEFAULT_TERMINAL_COLUMNS) - 1);
-    fprintf(stderr, "\r%s\033[K", line);
-    monitor->is_bar_drawn = true;
-}
-
 static void show_progress(QnMonitor *monitor, const json_t *data)
 {
     /* It can wait: a kernel's line is not to be cut in two. */
@@ -81,19 +62,21 @@ static void show_progress(QnMonitor *monitor, const json_t *data)
     g_string_printf(text, "%s: %s %.0f", pointer, counts_rows ? "row" : "round", done);
     if (total > 0)
         g_string_append_printf(text, " of %.0f", total);
-    if (monitor->is_on_terminal) {
-        if (total > 0) {
-            g_string_append(text, " [");
-            for (int column = 1; column <= BAR_COLUMNS; column++)
-                g_string_append_c(text, column * total <= done * BAR_COLUMNS ? '#' : '.');
-            g_string_append_printf(text, "] %d%%", (int)(100 * MIN(done / total, 1)));
-        }
-        draw_bar(monitor, text->str);
+    if (counts_rows && monitor->n_finished_parts > 0)
+        g_string_append_printf(text, ", %.0f part%s", monitor->n_finished_parts,
+                               monitor->n_finished_parts > 1 ? "s" : "");
+    if (qn_bar_can_be_drawn()) {
+        qn_bar_draw(text->str, done, total);
     } else if (g_get_monotonic_time() >= monitor->next_plain_progress_us) {
         monitor->next_plain_progress_us =
             g_get_monotonic_time() + PLAIN_PROGRESS_INTERVAL_S * G_TIME_SPAN_SECOND;
         qn_monitor_say(monitor, "%s", text->str);
     }
+}
+
+static void count_part(QnMonitor *monitor, const json_t *data G_GNUC_UNUSED)
+{
+    monitor->n_finished_parts++;
 }
 
 static void show_log(QnMonitor *monitor, const json_t *data)
@@ -102,8 +85,9 @@ static void show_log(QnMonitor *monitor, const json_t *data)
     if (json_string_length(text) == 0)
         return;
     g_autofree char *lines = qn_printable_lines(json_string_value(text), json_string_length(text));
-    erase_bar(monitor);
-    fputs(lines, monitor->log);
+    g_autofree char *located = monitor->file ? qn_job_file_locate(monitor->file, lines) : NULL;
+    qn_bar_erase();
+    fputs(located ? located : lines, monitor->log);
     fflush(monitor->log);
     monitor->is_log_mid_line = !g_str_has_suffix(lines, "\n");
 }
@@ -126,7 +110,7 @@ void qn_monitor_show(QnMonitor *monitor, const QnEvent *event)
     static const struct {
         const char *type;
         void (*show)(QnMonitor *monitor, const json_t *data);
-    } views[] = {{"state", show_state}, {"log", show_log}, {"progress", show_progress}};
+    } views[] = {{"state", show_state}, {"log", show_log}, {"progress", show_progress}, {"part", count_part}};
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
         if (g_str_equal(event->type, views[i].type))
             views[i].show(monitor, event->data->json);

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "events.h"
+#include "job_file.h"
 
 typedef struct QnMonitor QnMonitor;
 
-/* Borrows `id`. */
-QnMonitor *qn_monitor_new(const char *id, FILE *log);
+/* Borrows `id`, and the job's `file`, which may be NULL. */
+QnMonitor *qn_monitor_new(const char *id, const QnJobFile *file, FILE *log);
 /* Leaves the cursor at the start of an empty line. */
 void qn_monitor_free(QnMonitor *monitor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnMonitor, qn_monitor_free)

@@ -68,3 +68,11 @@ size_t qn_printable_columns(const char *line)
         columns += columns_at(at);
     return columns;
 }
+
+char *qn_printable_size(guint64 size_bytes)
+{
+    g_autofree char *size = g_format_size_full(size_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    /* GLib puts a no-break space before the unit, which only UTF-8 terminals show. */
+    g_auto(GStrv) words = g_strsplit(size, "\u00a0", -1);
+    return g_strjoinv(" ", words);
+}

@@ -12,3 +12,6 @@ char *qn_printable_cell(const char *text, size_t max_columns);
 
 /* How many columns of a terminal a printable line takes. */
 size_t qn_printable_columns(const char *line);
+
+/* As in "1.5 MiB". */
+char *qn_printable_size(guint64 size_bytes);

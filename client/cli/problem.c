@@ -48,15 +48,26 @@ static json_t *problem_of(const GError *error)
                      "pointer", qn_error_pointer(error));
 }
 
-void qn_problem_print(const json_t *problem, FILE *stream)
+bool qn_problem_is(const GError *error, QnCode code)
+{
+    json_auto_t *problem = problem_of(error);
+    return g_str_equal(qn_member_text(problem, "code"), qn_code_name(code));
+}
+
+static void print(const json_t *problem, const char *detail, FILE *stream)
 {
     const char *code = qn_member_text(problem, "code"), *pointer = qn_member_text(problem, "pointer");
     /* Editors find a compiler's "file:line:" only at the start of a line. */
     char separator = g_str_equal(code, qn_code_name(QN_COMPILE_ERROR)) ? '\n' : ' ';
-    g_autofree char *text = g_strdup_printf("%s%s%s:%c%s", code, *pointer ? " at " : "", pointer, separator,
-                                            qn_member_text(problem, "detail"));
+    g_autofree char *text =
+        g_strdup_printf("%s%s%s:%c%s", code, *pointer ? " at " : "", pointer, separator, detail);
     g_autofree char *lines = qn_printable_lines(text, strlen(text));
     fprintf(stream, "%s\n", g_strchomp(lines));
+}
+
+void qn_problem_print(const json_t *problem, FILE *stream)
+{
+    print(problem, qn_member_text(problem, "detail"), stream);
 }
 
 QnExit qn_problem_report(const GError *error, bool as_json)
@@ -70,8 +81,8 @@ QnExit qn_problem_report(const GError *error, bool as_json)
     }
     fflush(stdout);
     fputs("quern: ", stderr);
-    qn_problem_print(problem, stderr);
-    if (g_str_equal(qn_member_text(problem, "code"), qn_code_name(QN_UNAUTHORIZED)))
+    print(problem, error->message, stderr);
+    if (qn_problem_is(error, QN_UNAUTHORIZED))
         fputs("quern: set QUERN_TOKEN to the gateway's token\n", stderr);
     return status;
 }

@@ -15,8 +15,10 @@ typedef enum {
 bool qn_fail_with_problem(GError **error, QnExit status, json_t *problem);
 
 /* These accept errors of any domain. */
+bool qn_problem_is(const GError *error, QnCode code);
 QnExit qn_problem_status(const GError *error);
-/* Prints it to standard error and, with `as_json`, to standard output too. Returns the exit status. */
+/* Prints it to standard error, with the error's message as its detail, and with `as_json` the problem itself
+ * to standard output. Returns the exit status. */
 QnExit qn_problem_report(const GError *error, bool as_json);
 
 void qn_problem_print(const json_t *problem, FILE *stream);

@@ -98,6 +98,17 @@ void qn_report_outputs(const json_t *job, const char *folder)
     qn_table_print(table);
 }
 
+char *qn_report_verdict(const json_t *job, const char *key)
+{
+    const json_t *verdict = json_object_get(job, key), *reference = json_object_get(verdict, "reference");
+    if (!json_is_object(reference))
+        return g_strdup("");
+    return g_strdup_printf(
+        "%s against %s (%s)%s", json_is_true(json_object_get(verdict, "passed")) ? "passed" : "failed",
+        qn_member_text(reference, "device"), qn_member_text(reference, "backend"),
+        json_is_true(json_object_get(verdict, "independent")) ? "" : ", which ran it the very same way");
+}
+
 static void print_fields(const json_t *job)
 {
     static const struct {
@@ -111,6 +122,7 @@ static void print_fields(const json_t *job)
         {"priority", "priority", format_member},
         {"attempts", "attempts", format_member},
         {"device", "placement", format_placement},
+        {"verify", "verify", qn_report_verdict},
         {"submitted", "submitted_at", format_local_time},
         {"started", "started_at", format_local_time},
         {"finished", "finished_at", format_local_time},

@@ -12,5 +12,8 @@ void qn_report_job(const json_t *job);
 /* A table of a job's outputs, if it has any: with their files in `folder`, or if that is NULL their URLs. */
 void qn_report_outputs(const json_t *job, const char *folder);
 
+/* One line on the verdict under `key`, or "" if there is none. The caller frees it. */
+char *qn_report_verdict(const json_t *job, const char *key);
+
 /* One line: how a job ended, where, and how long it took. The caller frees it. */
 char *qn_report_ending(const json_t *job);

@@ -1,6 +1,8 @@
 #include "service.h"
 
+#include "bar.h"
 #include "interrupt.h"
+#include "printable.h"
 #include "problem.h"
 
 #include <curl/curl.h>
@@ -8,10 +10,12 @@
 #include <sys/stat.h>
 
 enum { CONNECT_TIMEOUT_S = 10, KEEPALIVE_S = 15, TRANSFER_BUFFER_BYTES = 512 * 1024 };
+enum { MIN_BAR_BYTES = 1 << 20, REDRAW_MS = 100 };
 
 struct QnService {
     CURL *curl;
-    char *url, *token;
+    char *url, *token, *ca_file;
+    bool may_interrupt; /* the next request */
 };
 
 typedef struct {
@@ -20,6 +24,9 @@ typedef struct {
     void *context;
     GError *sink_error;
     GString *refusal;
+    const char *route;
+    bool may_interrupt, has_bar;
+    int64_t next_draw_us;
 } Transfer;
 
 static char *setting(const char *name, const char *otherwise)
@@ -32,8 +39,10 @@ QnService *qn_service_new(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     QnService *service = g_new(QnService, 1);
-    *service =
-        (QnService){curl_easy_init(), setting("QUERN_URL", QN_DEFAULT_URL), setting("QUERN_TOKEN", "")};
+    *service = (QnService){.curl = curl_easy_init(),
+                           .url = setting("QUERN_URL", QN_DEFAULT_URL),
+                           .token = setting("QUERN_TOKEN", ""),
+                           .ca_file = setting("QUERN_CA_FILE", "")};
     if (g_str_has_suffix(service->url, "/"))
         service->url[strlen(service->url) - 1] = '\0';
     return service;
@@ -45,7 +54,13 @@ void qn_service_free(QnService *service)
     curl_global_cleanup();
     g_free(service->url);
     g_free(service->token);
+    g_free(service->ca_file);
     g_free(service);
+}
+
+const char *qn_service_url(const QnService *service)
+{
+    return service->url;
 }
 
 char *qn_route(const char *start, const char *name, const char *rest)
@@ -79,17 +94,32 @@ static size_t receive(char *bytes, size_t one G_GNUC_UNUSED, size_t size_bytes, 
     return size_bytes;
 }
 
-static int should_stop(void *context G_GNUC_UNUSED, curl_off_t to_receive G_GNUC_UNUSED,
-                       curl_off_t received G_GNUC_UNUSED, curl_off_t to_send, curl_off_t sent)
+/* `total` is 0 if it is not known. */
+static void draw_bar(Transfer *transfer, const char *verb, const char *name, curl_off_t done,
+                     curl_off_t total)
 {
-    bool is_submitted = to_send > 0 && sent >= to_send;
-    return qn_interrupted() && !is_submitted;
+    if (MAX(done, total) < MIN_BAR_BYTES || g_get_monotonic_time() < transfer->next_draw_us ||
+        !qn_bar_can_be_drawn())
+        return;
+    transfer->has_bar = true;
+    transfer->next_draw_us = g_get_monotonic_time() + REDRAW_MS * G_TIME_SPAN_MILLISECOND;
+    g_autofree char *part = qn_printable_size((guint64)done), *whole = qn_printable_size((guint64)total);
+    g_autofree char *text =
+        g_strdup_printf("%s%s: %s%s%s", verb, name, part, total ? " of " : "", total ? whole : "");
+    qn_bar_draw(text, (double)done, (double)total);
 }
 
-static void allow_interrupt(CURL *curl)
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
+                       curl_off_t sent)
 {
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    Transfer *transfer = context;
+    /* A stream of events has no length, and a bar of its own. */
+    if (to_receive > 0)
+        draw_bar(transfer, "receiving ", strrchr(transfer->route, '/') + 1, received, to_receive);
+    else
+        draw_bar(transfer, "sending", "", sent, to_send);
+    bool is_submitted = to_send > 0 && sent >= to_send;
+    return transfer->may_interrupt && qn_interrupted() && !is_submitted;
 }
 
 static void prepare(QnService *service, const char *route)
@@ -107,6 +137,10 @@ static void prepare(QnService *service, const char *route)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    if (*service->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, service->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
     if (*service->token) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, service->token);
@@ -126,13 +160,24 @@ static bool fail_as_refused(const QnService *service, long status, const char *b
 static bool perform(QnService *service, const char *route, QnSink sink, void *context, GError **error)
 {
     g_autoptr(GString) refusal = g_string_new(NULL);
-    Transfer transfer = {service->curl, sink, context, NULL, refusal};
+    Transfer transfer = {.curl = service->curl,
+                         .sink = sink,
+                         .context = context,
+                         .refusal = refusal,
+                         .route = route,
+                         .may_interrupt = service->may_interrupt};
+    service->may_interrupt = false;
     char reason[CURL_ERROR_SIZE] = "";
     prepare(service, route);
     curl_easy_setopt(service->curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(service->curl, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(service->curl, CURLOPT_ERRORBUFFER, reason);
+    curl_easy_setopt(service->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(service->curl, CURLOPT_XFERINFODATA, &transfer);
+    curl_easy_setopt(service->curl, CURLOPT_NOPROGRESS, 0L);
     CURLcode result = curl_easy_perform(service->curl);
+    if (transfer.has_bar)
+        qn_bar_erase();
     long status = http_status(service->curl);
     curl_easy_reset(service->curl);
 
@@ -144,8 +189,12 @@ static bool perform(QnService *service, const char *route, QnSink sink, void *co
         return fail_as_refused(service, status, refusal->str, error);
     if (result == CURLE_ABORTED_BY_CALLBACK)
         return qn_fail(error, QN_UNAVAILABLE, "interrupted");
-    return result == CURLE_OK || qn_fail(error, QN_UNAVAILABLE, "the request to %s (QUERN_URL) failed: %s",
-                                         service->url, *reason ? reason : curl_easy_strerror(result));
+    const char *hint = result == CURLE_PEER_FAILED_VERIFICATION
+                           ? "; QUERN_CA_FILE names the certificates to trust"
+                       : result == CURLE_COULDNT_CONNECT ? "; is quern-gateway running there?"
+                                                         : "";
+    return result == CURLE_OK || qn_fail(error, QN_UNAVAILABLE, "the request to %s (QUERN_URL) failed: %s%s",
+                                         service->url, *reason ? reason : curl_easy_strerror(result), hint);
 }
 
 static bool collect(const char *bytes, size_t size_bytes, void *body, GError **error G_GNUC_UNUSED)
@@ -226,7 +275,7 @@ QnDocument *qn_service_send_job(QnService *service, const char *method, const ch
         curl_mime_filedata(add_part(form, name), path);
     curl_easy_setopt(service->curl, CURLOPT_MIMEPOST, form);
     curl_easy_setopt(service->curl, CURLOPT_CUSTOMREQUEST, method);
-    allow_interrupt(service->curl);
+    service->may_interrupt = true;
     QnDocument *accepted = qn_service_ask(service, route, error);
     curl_mime_free(form);
     return accepted;
@@ -237,7 +286,7 @@ bool qn_service_stream(QnService *service, const char *route, const char *header
 {
     struct curl_slist *headers = header ? curl_slist_append(NULL, header) : NULL;
     curl_easy_setopt(service->curl, CURLOPT_HTTPHEADER, headers);
-    allow_interrupt(service->curl);
+    service->may_interrupt = true;
     bool is_whole = perform(service, route, sink, context, error);
     curl_slist_free_all(headers);
     return is_whole;

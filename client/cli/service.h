@@ -1,5 +1,6 @@
 /* HTTP requests to the gateway that QUERN_URL names, one at a time. A refusal becomes an error that
- * carries the service's problem; no answer, or half of one, is QN_UNAVAILABLE. */
+ * carries the service's problem; no answer, or half of one, is QN_UNAVAILABLE. A large transfer shows a
+ * bar on a terminal. */
 #pragma once
 
 #include "document.h"
@@ -11,6 +12,8 @@ typedef struct QnService QnService;
 QnService *qn_service_new(void);
 void qn_service_free(QnService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnService, qn_service_free)
+
+const char *qn_service_url(const QnService *service);
 
 /* `name` is escaped. The caller frees it. */
 char *qn_route(const char *start, const char *name, const char *rest);

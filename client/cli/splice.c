@@ -78,3 +78,22 @@ void qn_splice(GString *text, const char *const *keys, const char *value)
     g_string_erase(text, (gssize)member.value, (gssize)(member.end - member.value));
     g_string_insert(text, (gssize)member.value, value);
 }
+
+static void free_item(void *item)
+{
+    g_string_free(item, TRUE);
+}
+
+GPtrArray *qn_splice_items(const GString *text)
+{
+    GPtrArray *items = g_ptr_array_new_with_free_func(free_item);
+    /* Each round starts at the bracket or the comma before an item. */
+    for (size_t at = skip_space(text, 0); text->str[at] != ']'; at = skip_space(text, at)) {
+        size_t first = at = skip_space(text, at + 1);
+        if (text->str[first] == ']')
+            break;
+        json_decref(read_value(text, &at));
+        g_ptr_array_add(items, g_string_new_len(text->str + first, (gssize)(at - first)));
+    }
+    return items;
+}

@@ -8,3 +8,6 @@
  * if that is NULL. A member that is to have a value need not exist yet, but its object does. `text` is valid
  * JSON, and `keys` ends with NULL. */
 void qn_splice(GString *text, const char *const *keys, const char *value);
+
+/* The text of each item of a valid array, as a GString. */
+GPtrArray *qn_splice_items(const GString *text);

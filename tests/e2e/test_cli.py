@@ -1,5 +1,6 @@
 """Drives the `quern` client against a real gateway."""
 
+import contextlib
 import json
 import pty
 import re
@@ -19,7 +20,8 @@ from test_examples import skip_without_its_compiler
 
 EXAMPLES = ROOT / "kernels/examples"
 SAXPY = EXAMPLES / "saxpy/saxpy.json"
-COMMANDS = ["run", "submit", "watch", "jobs", "show", "cancel", "nodes", "devices"]
+COMMANDS = ["init", "run", "submit", "watch", "jobs", "show", "cancel", "nodes", "devices"]
+COMMANDS += ["data put", "data get", "data ls", "data rm", "function put", "function ls", "function rm"]
 
 
 @pytest.fixture
@@ -51,8 +53,9 @@ def test_version_is_the_projects(quern):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_is_listed_and_has_help(quern, command):
     assert re.search(rf"^  {command} ", quern("--help").stdout, re.MULTILINE)
-    text = quern(command, "--help").stdout
-    assert "--json" in text and f"Example:\n  quern {command} " in text
+    text = quern(*command.split(), "--help").stdout
+    assert "--json" in text and f"Examples:\n  quern {command}" in text
+    assert quern("help", *command.split()).stdout == text
 
 
 @pytest.mark.parametrize(
@@ -281,6 +284,17 @@ def test_compile_error_reads_as_the_compiler_printed_it(quern):
     assert quern.files("results") == []
 
 
+def test_compiler_names_files_from_the_current_folder(quern):
+    quern.write("project/src/k.c", '#include "k.h"\nvoid put(int *x) { x[0] = VALUE; }\n')
+    quern.write("project/src/k.h", "#warning mind this\n")
+    for defines, status in (({"VALUE": 1}, 0), ({}, JOB_FAILED)):
+        job = constant(program={"main": "src/k.c", "defines": defines}, steps=[call("put", "x")])
+        ran = quern("run", quern.write("project/job.json", job), status=status)
+        expected = "In file included from project/src/k.c:1:\nproject/src/k.h:1:2: warning: "
+        assert expected in (ran.stderr if status else ran.stdout)
+    assert "\nproject/src/k.c:2:27: error: " in ran.stderr
+
+
 @pytest.mark.parametrize("command", ["show", "watch", "cancel"])
 def test_unknown_job_is_not_found(quern, command):
     assert "quern: not_found" in quern(command, "no such job?", status=REFUSED).stderr
@@ -335,13 +349,41 @@ def test_progress_is_plain_in_a_pipe(quern):
     assert "\r" not in stderr and "\033" not in stderr
 
 
-def test_progress_is_a_bar_on_a_terminal_and_is_erased(quern):
+@pytest.mark.parametrize(
+    ("job", "bars"),
+    [
+        (SLOW_LOOP, [r"/steps/0: round \d+ of 20"]),
+        (chatty(call("nap", 50), split={"rows": 8, "parts": 8}), [r"/split: row \d of 8, \d parts?"]),
+        (constant(), [r"sending: .* of 4.0 MiB", r"receiving x.npy: .* of 4.0 MiB"]),
+    ],
+    ids=["loop", "parts", "transfers"],
+)
+def test_progress_is_a_bar_on_a_terminal_and_is_erased(quern, gateway, job, bars):
+    inputs = ["-i", "x=" + quern.write("big.npy", np.zeros(1 << 20, np.int32))] if "buffers" in job else []
     screen, terminal = pty.openpty()
-    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
-        process = quern.start("run", SLOW_LOOP, stderr=stderr)
-        read_until(shown, r"\r/steps/0: round \d+ of 20 \[#+\.+\] \d+%")
-        read_until(shown, r"\r\033\[Kquern: job \S+ succeeded")
-        finish(process)
+    with open(screen, "rb", buffering=0) as shown:
+        with open(terminal, "wb") as stderr:
+            process = quern.start("run", job, *inputs, stderr=stderr)
+        text = ""
+        # Reading a terminal fails once its last user has gone.
+        with contextlib.suppress(OSError):
+            while piece := shown.read(4096):
+                text += piece.decode()
+    finish(process)
+    for bar in bars:
+        assert re.search(rf"\r{bar} \[[#.]{{24}}\] \d+%\033\[K\r", text), text
+    left = [line.rpartition("\r\033[K")[2] for line in text.split("\r\n")]
+    assert all(line.startswith("quern: ") for line in left[:-1]) and left[-1] == "", text
+    assert left[0].startswith(f"quern: see {gateway.url}/#/jobs/")
+
+
+def test_transfers_are_silent_in_a_pipe(quern):
+    stderr = quern("run", constant(), "-i", "x=" + quern.write("big.npy", np.zeros(1 << 20, np.int32))).stderr
+    assert all(line.startswith("quern: job ") for line in stderr.splitlines())
+
+
+def test_verdict_is_told(quern):
+    assert "quern: verify passed against local" in quern("run", constant(verify=True)).stderr
 
 
 def test_broken_stream_resumes_with_no_line_lost_or_repeated(quern, relay):
@@ -402,6 +444,45 @@ def test_watch_prints_one_json_line_for_each_event(quern, gateway):
     lines = quern("watch", job["id"], "--json").stdout.splitlines()
     expected = [{"id": event.id, "event": event.type, "data": event.data} for event in gateway.events(job)]
     assert [json.loads(line) for line in lines] == expected
+
+
+# Arrays of jobs
+
+
+def test_array_of_jobs_is_run_with_params_inputs_and_sources(quern):
+    quern.write("add.c", "void add(int n, int *x) { x[0] += n; }")
+    add = constant(program={"main": "add.c"}, params={"n": 1}, steps=[call("add", "n", "x")])
+    jobs = [add, add | {"buffers": {"x": {"job": "#0", "output": "x"}}}, {"steps": []}, add]
+    quern.write("jobs.json", json.dumps(jobs, indent=1))
+    ended = quern.json(
+        "run", "jobs.json", "-p", "n=1000", "-i", "x=" + quern.write("x.npy", np.int32([5])), "-o", "out"
+    )
+    assert [job["state"] for job in ended] == ["succeeded"] * 4
+    assert {name: quern.array(f"out/{name}/x.npy").tolist() for name in quern.files("out")} == {
+        "0": [1005],
+        "1": [2005],
+        "3": [1005],
+    }
+    ids = quern("submit", "jobs.json").stdout.split()
+    assert ids[::-1] == [job["id"] for job in quern.json("jobs", "--limit", 4)["jobs"]]
+
+
+def test_array_of_jobs_goes_on_past_a_failure(quern):
+    quern.write("jobs.json", json.dumps([chatty(call("say")), constant()]))
+    ran = quern("run", "jobs.json", "--json", status=JOB_FAILED)
+    assert [job["state"] for job in json.loads(ran.stdout)] == ["failed", "succeeded"]
+    assert "bad_argument at /steps/0" in ran.stderr and "1 of the 2 jobs did not succeed" in ran.stderr
+    assert quern.array("1/x.npy").tolist() == [1, 2, 3]
+
+
+def test_interrupt_cancels_a_whole_array(quern, gateway):
+    process = quern.start("run", "-", stdin=subprocess.PIPE)
+    with process.stdin:
+        process.stdin.write(json.dumps([ENDLESS] * 3).encode())
+    read_until(process.stdout, "line 1\n")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+    assert [job["state"] for job in gateway.get("/jobs?limit=3")["jobs"]] == ["cancelled"] * 3
 
 
 # Lists and descriptions

@@ -1,6 +1,7 @@
 #include "commands/data.h"
 
 #include "download.h"
+#include "interrupt.h"
 #include "listing.h"
 
 static char *format_shape(const json_t *dataset)
@@ -36,7 +37,7 @@ bool qn_command_data_get(QnService *service, const QnArguments *arguments, GErro
     g_autoptr(QnDocument) dataset = qn_service_ask(service, route, error);
     if (!dataset)
         return false;
-    const char *given = arguments->file ? arguments->file : arguments->folder ? arguments->folder : ".";
+    const char *given = arguments->file ? arguments->file : arguments->output ? arguments->output : ".";
     if (g_str_has_suffix(given, "/") && !qn_download_prepare(given, error))
         return false;
     g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
@@ -46,6 +47,7 @@ bool qn_command_data_get(QnService *service, const QnArguments *arguments, GErro
                          : g_str_has_suffix(path, ".json") ? "json"
                                                            : "bin";
     g_autofree char *data = g_strconcat(route, "/data.", format, NULL);
+    qn_interrupt_defer();
     if (!qn_download(service, data, path, error))
         return false;
     print_dataset(dataset, "fetched", arguments->json);

@@ -21,8 +21,7 @@ bool qn_command_function_put(QnService *service, const QnArguments *arguments, G
     g_autoptr(QnJobFile) file = qn_job_file_load(arguments->file, arguments, error);
     g_autofree char *route = qn_route("/functions/", arguments->operand, "");
     return file &&
-           print_function(qn_service_send_job(service, "PUT", route, file->text->str, file->parts, error),
-                          "stored", arguments->json);
+           print_function(qn_job_file_send(file, service, "PUT", route, error), "stored", arguments->json);
 }
 
 static char *list_keys(const json_t *function, const char *member)

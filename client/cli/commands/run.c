@@ -1,5 +1,6 @@
 #include "commands/run.h"
 
+#include "bar.h"
 #include "download.h"
 #include "interrupt.h"
 #include "job_file.h"
@@ -13,8 +14,9 @@ typedef struct {
     QnService *service;
     const QnArguments *arguments;
     const char *id;
-    const char *folder; /* for the outputs, or NULL to leave them at the gateway */
-    bool owns_job;      /* an interrupt cancels it, and --json prints it, not its events */
+    const char *folder;    /* for the outputs, or NULL to leave them at the gateway */
+    const QnJobFile *file; /* if this client submitted it: then an interrupt cancels it */
+    QnDocument *ended;
     QnMonitor *monitor;
     json_t *snapshots; /* the latest attempt's, by the name to save each under */
 } Watch;
@@ -44,7 +46,7 @@ static void on_event(const QnEvent *event, void *context)
     Watch *watch = context;
     if (watch->arguments->snapshots)
         note_snapshot(watch, event);
-    if (watch->arguments->json && !watch->owns_job)
+    if (watch->arguments->json && !watch->file)
         print_event(event);
     else
         qn_monitor_show(watch->monitor, event);
@@ -58,18 +60,24 @@ static void on_outage(const char *reason, void *context)
 /* Returns the job as it ended, or as the gateway left it on being told to cancel. */
 static QnDocument *follow(Watch *watch, GError **error)
 {
-    g_autoptr(QnMonitor) monitor = qn_monitor_new(watch->id, watch->arguments->json ? stderr : stdout);
+    g_autoptr(QnMonitor) monitor =
+        qn_monitor_new(watch->id, watch->file, watch->arguments->json ? stderr : stdout);
     watch->monitor = monitor;
+    if (qn_bar_can_be_drawn())
+        qn_monitor_say(monitor, "see %s/#/jobs/%s", qn_service_url(watch->service), watch->id);
     QnDocument *job =
         qn_events_follow(watch->service, watch->id, &(QnListener){on_event, on_outage, watch}, error);
-    if (!job && watch->owns_job && qn_interrupted()) {
+    if (!job && watch->file && qn_interrupted()) {
         g_clear_error(error);
         qn_monitor_say(monitor, "cancelling job %s", watch->id);
         job = qn_service_cancel(watch->service, watch->id, error);
     }
     if (job) {
         g_autofree char *ending = qn_report_ending(job->json);
+        g_autofree char *verdict = qn_report_verdict(job->json, "verify");
         qn_monitor_say(monitor, "%s", ending);
+        if (*verdict)
+            qn_monitor_say(monitor, "verify %s", verdict);
     } else if (qn_problem_status(*error) == QN_EXIT_TROUBLE) {
         qn_monitor_say(monitor, "the job may go on; `quern watch %s` follows it again", watch->id);
     }
@@ -99,7 +107,7 @@ static bool watch_to_end(Watch *watch, GError **error)
 {
     json_auto_t *snapshots = json_object();
     watch->snapshots = snapshots;
-    g_autoptr(QnDocument) job = follow(watch, error);
+    const QnDocument *job = watch->ended = follow(watch, error);
     if (!job)
         return false;
     /* Whatever the end state: some failures leave outputs, and snapshots show how it came to one. */
@@ -111,9 +119,69 @@ static bool watch_to_end(Watch *watch, GError **error)
     }
     if (!watch->arguments->json)
         qn_report_outputs(job->json, folder);
-    else if (watch->owns_job)
-        qn_document_print(job);
     return check_succeeded(job->json, error);
+}
+
+/* Appends the job as it ended to `texts`. */
+static bool run_to_end(Watch watch, GString *texts, GError **error)
+{
+    bool has_succeeded = watch_to_end(&watch, error);
+    g_autoptr(QnDocument) job = watch.ended;
+    if (job)
+        g_string_append_printf(texts, "%s%s", texts->len ? "," : "", job->text);
+    qn_job_file_locate_error(watch.file, error);
+    return has_succeeded;
+}
+
+static bool has_only_failed(const GError *error)
+{
+    return qn_problem_status(error) == QN_EXIT_JOB_FAILED;
+}
+
+static bool will_save(const QnArguments *arguments, const json_t *job)
+{
+    return arguments->snapshots || json_object_get(job, "function") ||
+           json_array_size(json_object_get(job, "outputs")) > 0;
+}
+
+/* From the last, so that none starts in the place of another. */
+static void cancel_from(QnService *service, const json_t *jobs, size_t first)
+{
+    for (size_t i = json_array_size(jobs); i-- > first;) {
+        const char *id = qn_member_text(json_array_get(jobs, i), "id");
+        g_autoptr(QnDocument) job = qn_service_cancel(service, id, NULL);
+        if (!job)
+            fprintf(stderr, "quern: job %s could not be cancelled\n", id);
+    }
+}
+
+/* Follows each in turn, whether or not those before it succeeded. Each has a folder of its own. */
+static bool run_array(Watch watch, const json_t *jobs, GString *texts, GError **error)
+{
+    const char *parent = watch.folder;
+    size_t n_failed = 0;
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        g_autofree char *number = g_strdup_printf("%zu", i), *folder = g_build_filename(parent, number, NULL);
+        watch.id = qn_member_text(json_array_get(jobs, i), "id");
+        watch.folder = folder;
+        g_autoptr(GError) failure = NULL;
+        if ((!will_save(watch.arguments, json_array_get(watch.file->json, i)) ||
+             qn_download_prepare(folder, &failure)) &&
+            run_to_end(watch, texts, &failure))
+            continue;
+        if (qn_interrupted())
+            cancel_from(watch.service, jobs, i + 1);
+        if (qn_interrupted() || !has_only_failed(failure)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        qn_problem_report(failure, false);
+        n_failed++;
+    }
+    json_auto_t *problem =
+        json_pack("{s:s, s:o}", "code", "failed", "detail",
+                  json_sprintf("%zu of the %zu jobs did not succeed", n_failed, json_array_size(jobs)));
+    return n_failed == 0 || qn_fail_with_problem(error, QN_EXIT_JOB_FAILED, problem);
 }
 
 bool qn_command_run(QnService *service, const QnArguments *arguments, GError **error)
@@ -122,29 +190,35 @@ bool qn_command_run(QnService *service, const QnArguments *arguments, GError **e
     if (!file)
         return false;
     /* A bad folder is better found before the job has run for an hour. */
-    const char *folder = arguments->folder ? arguments->folder : ".";
-    bool will_save = arguments->snapshots || json_object_get(file->json, "function") ||
-                     json_array_size(json_object_get(file->json, "outputs")) > 0;
-    if (will_save && !qn_download_prepare(folder, error))
+    const char *folder = arguments->output ? arguments->output : ".";
+    bool is_array = json_is_array(file->json);
+    if ((is_array || will_save(arguments, file->json)) && !qn_download_prepare(folder, error))
         return false;
     qn_interrupt_defer();
-    g_autoptr(QnDocument) job =
-        qn_service_send_job(service, "POST", "/jobs", file->text->str, file->parts, error);
-    if (!job)
+    g_autoptr(QnDocument) accepted = qn_job_file_send(file, service, "POST", "/jobs", error);
+    if (!accepted)
         return false;
-    const char *id = qn_member_text(job->json, "id");
-    Watch watch = {.service = service, .arguments = arguments, .id = id, .folder = folder, .owns_job = true};
-    return watch_to_end(&watch, error);
+    const char *id = qn_member_text(accepted->json, "id");
+    Watch watch = {.service = service, .arguments = arguments, .id = id, .folder = folder, .file = file};
+    g_autoptr(GString) texts = g_string_new(NULL);
+    bool has_succeeded =
+        is_array ? run_array(watch, accepted->json, texts, error) : run_to_end(watch, texts, error);
+    if (arguments->json && (has_succeeded || has_only_failed(*error)))
+        printf(is_array ? "[%s]\n" : "%s\n", texts->str);
+    return has_succeeded;
 }
 
 bool qn_command_submit(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autoptr(QnJobFile) file = qn_job_file_load(arguments->operand, arguments, error);
-    g_autoptr(QnDocument) job =
-        file ? qn_service_send_job(service, "POST", "/jobs", file->text->str, file->parts, error) : NULL;
-    if (!job)
+    g_autoptr(QnDocument) accepted = file ? qn_job_file_send(file, service, "POST", "/jobs", error) : NULL;
+    if (!accepted)
         return false;
-    puts(arguments->json ? job->text : qn_member_text(job->json, "id"));
+    json_auto_t *jobs = qn_as_array(accepted->json);
+    if (arguments->json)
+        qn_document_print(accepted);
+    for (size_t i = 0; !arguments->json && i < json_array_size(jobs); i++)
+        puts(qn_member_text(json_array_get(jobs, i), "id"));
     return true;
 }
 
@@ -153,10 +227,12 @@ bool qn_command_watch(QnService *service, const QnArguments *arguments, GError *
     /* Asking first tells a wrong URL at once from an outage, which is waited out. */
     g_autofree char *route = qn_route("/jobs/", arguments->operand, "");
     g_autoptr(QnDocument) job = qn_service_ask(service, route, error);
-    const char *folder = arguments->folder ? arguments->folder : arguments->snapshots ? "." : NULL;
+    const char *folder = arguments->output ? arguments->output : arguments->snapshots ? "." : NULL;
     if (!job || (folder && !qn_download_prepare(folder, error)))
         return false;
     qn_interrupt_defer();
     Watch watch = {.service = service, .arguments = arguments, .id = arguments->operand, .folder = folder};
-    return watch_to_end(&watch, error);
+    bool has_succeeded = watch_to_end(&watch, error);
+    g_clear_pointer(&watch.ended, qn_document_free);
+    return has_succeeded;
 }

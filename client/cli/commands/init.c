@@ -1,0 +1,199 @@
+#include "commands/init.h"
+
+#include "job_file.h"
+#include "layout.h"
+#include "printable.h"
+#include "suggest.h"
+
+#include <errno.h>
+#include <stdint.h>
+
+static char *default_target(const char *source)
+{
+    const char *slash = strrchr(source, '/'), *dot = strrchr(slash ? slash : source, '.');
+    return g_strdup_printf("%.*s.json", (int)(dot ? (size_t)(dot - source) : strlen(source)), source);
+}
+
+static char **real_segments(const char *folder, GError **error)
+{
+    g_autofree char *real = realpath(folder, NULL);
+    if (!real)
+        qn_fail(error, QN_NOT_FOUND, "cannot find the folder %s: %s", folder, g_strerror(errno));
+    return real ? g_strsplit(real + 1, "/", -1) : NULL;
+}
+
+/* The way from one folder to a file in another, or with "" as `name` to that folder itself. */
+static json_t *relative_path(const char *from, const char *to, const char *name, GError **error)
+{
+    g_auto(GStrv) start = real_segments(from, error);
+    g_auto(GStrv) end = start ? real_segments(to, error) : NULL;
+    if (!end)
+        return NULL;
+    size_t n_shared = 0;
+    while (start[n_shared] && g_strcmp0(start[n_shared], end[n_shared]) == 0)
+        n_shared++;
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (char **segment = start + n_shared; *segment; segment++)
+        g_string_append(path, "../");
+    for (char **segment = end + n_shared; *segment; segment++)
+        g_string_append_printf(path, "%s/", *segment);
+    if (!*name && path->len > 0)
+        g_string_truncate(path, path->len - 1);
+    json_t *text = json_string(g_string_append(path, name)->len ? path->str : ".");
+    if (!text)
+        qn_fail(error, QN_BAD_REQUEST, "the path %s is not UTF-8", path->str);
+    return text;
+}
+
+static json_t *section(json_t *program, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(program, key))
+        json_object_set_new(program, key, make());
+    return json_object_get(program, key);
+}
+
+/* Its paths start from `folder`, where the job file will be. */
+static json_t *describe_program(const QnArguments *arguments, const char *folder, GError **error)
+{
+    g_autofree char *beside = g_path_get_dirname(arguments->operand);
+    g_autofree char *name = g_path_get_basename(arguments->operand);
+    json_auto_t *program = json_object();
+    if (json_object_set_new(program, "main", relative_path(folder, beside, name, error)) != 0)
+        return NULL;
+    for (char **each = arguments->include_dirs; each && *each; each++)
+        if (json_array_append_new(section(program, "include_dirs", json_array),
+                                  relative_path(folder, *each, "", error)) != 0)
+            return NULL;
+    for (char **each = arguments->defines; each && *each; each++) {
+        g_auto(GStrv) sides = g_strsplit(*each, "=", 2);
+        if (!*sides || json_object_set_new(section(program, "defines", json_object), sides[0],
+                                           json_string(sides[1] ? sides[1] : "1")) != 0) {
+            qn_fail(error, QN_BAD_REQUEST, "expected -D NAME or -D NAME=VALUE, in UTF-8, not \"%s\"", *each);
+            return NULL;
+        }
+    }
+    return json_incref(program);
+}
+
+static void print_signature(const json_t *kernel, FILE *stream)
+{
+    g_autoptr(GString) text = g_string_new(qn_member_text(kernel, "name"));
+    const json_t *parameters = json_object_get(kernel, "parameters");
+    g_string_append_c(text, '(');
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        const json_t *parameter = json_array_get(parameters, i);
+        const char *type = qn_member_text(parameter, "type"), *name = qn_member_text(parameter, "name");
+        g_string_append_printf(text, "%s%s%s%s", i ? ", " : "", type,
+                               !*name || g_str_has_suffix(type, " *") ? "" : " ", name);
+    }
+    const char *unusable = qn_member_text(kernel, "unusable");
+    g_string_append_printf(text, ")%s%s", *unusable ? "  // " : "", unusable);
+    g_autofree char *line = qn_printable_cell(text->str, SIZE_MAX);
+    fprintf(stream, "%s\n", line);
+}
+
+static void print_program(const QnDocument *answer, const QnJobFile *request, bool as_json, FILE *stream)
+{
+    if (as_json) {
+        fprintf(stream, "%s\n", answer->text);
+        return;
+    }
+    g_autofree char *log = qn_job_file_locate(request, qn_member_text(answer->json, "log"));
+    g_autofree char *warnings = qn_printable_lines(log, strlen(log));
+    if (*g_strchomp(warnings))
+        fprintf(stderr, "%s\n", warnings);
+    const json_t *kernels = json_object_get(answer->json, "kernels");
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        print_signature(json_array_get(kernels, i), stream);
+    fflush(stream);
+}
+
+/* The one that is `wanted`, or if that is NULL the first that has a job. */
+static const json_t *choose_kernel(const json_t *kernels, const char *wanted, GError **error)
+{
+    g_autofree const char **names = g_new0(const char *, json_array_size(kernels) + 1);
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        const json_t *kernel = json_array_get(kernels, i);
+        names[i] = qn_member_text(kernel, "name");
+        if (wanted && !g_str_equal(wanted, names[i]))
+            continue;
+        if (json_is_object(json_object_get(kernel, "job")))
+            return kernel;
+        if (wanted) {
+            qn_fail(error, QN_UNSUPPORTED, "no job can be guessed from the signature of %s", wanted);
+            return NULL;
+        }
+    }
+    g_autofree char *hint = wanted && *names ? qn_suggest(wanted, names) : NULL;
+    if (hint)
+        qn_fail(error, QN_NOT_FOUND, "there is no kernel \"%s\"; %s", wanted, hint);
+    else
+        qn_fail(error, QN_NOT_FOUND, "the file has no kernel%s",
+                *names ? " from whose signature a job can be guessed" : "");
+    return NULL;
+}
+
+static bool fail_as_present(const char *path, GError **error)
+{
+    return qn_fail(error, QN_CONFLICT, "%s exists; name another file with -o, or replace it with --force",
+                   path);
+}
+
+static bool write_file(const char *path, const char *text, bool may_replace, GError **error)
+{
+    if (may_replace)
+        return g_file_set_contents(path, text, -1, error);
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        return errno == EEXIST ? fail_as_present(path, error) : qn_fail_errno(error, "cannot write %s", path);
+    bool is_written = fputs(text, file) >= 0;
+    if (fclose(file) == 0 && is_written)
+        return true;
+    qn_error_set_errno(error, "cannot write %s", path);
+    (void)remove(path);
+    return false;
+}
+
+static bool check_target(const QnArguments *arguments, const char *target, GError **error)
+{
+    g_autofree char *source = realpath(arguments->operand, NULL), *present = realpath(target, NULL);
+    if (!source)
+        return qn_fail(error, QN_NOT_FOUND, "cannot read %s: %s", arguments->operand, g_strerror(errno));
+    if (g_strcmp0(source, present) == 0)
+        return qn_fail(error, QN_BAD_REQUEST, "the job file would replace the source, %s", target);
+    return !present || arguments->force || fail_as_present(target, error);
+}
+
+bool qn_command_init(QnService *service, const QnArguments *arguments, GError **error)
+{
+    g_autofree char *target =
+        arguments->output ? g_strdup(arguments->output) : default_target(arguments->operand);
+    g_autofree char *folder = g_path_get_dirname(target);
+    bool is_printed = g_str_equal(target, "-");
+    json_auto_t *program =
+        check_target(arguments, target, error) ? describe_program(arguments, folder, error) : NULL;
+    g_autoptr(QnJobFile) request = program ? qn_job_file_of_program(program, folder, error) : NULL;
+    g_autoptr(QnDocument) answer =
+        request ? qn_job_file_send(request, service, "POST", "/programs", error) : NULL;
+    if (!answer)
+        return false;
+    print_program(answer, request, arguments->json, is_printed ? stderr : stdout);
+    const json_t *kernels = json_object_get(answer->json, "kernels");
+    const json_t *kernel = choose_kernel(kernels, arguments->kernel, error);
+    if (!kernel)
+        return false;
+
+    json_auto_t *job = json_pack("{s:O, s:O}", "name", json_object_get(kernel, "name"), "program", program);
+    json_object_update(job, json_object_get(kernel, "job"));
+    g_autofree char *text = qn_layout_job(job);
+    if (is_printed) {
+        fputs(text, stdout);
+        return true;
+    }
+    if (!write_file(target, text, arguments->force, error))
+        return false;
+    g_autofree char *name = qn_printable_cell(qn_member_text(kernel, "name"), SIZE_MAX);
+    fprintf(stderr, "quern: wrote %s for %s, with guessed sizes and values%s\n", target, name,
+            !arguments->kernel && json_array_size(kernels) > 1 ? "; --kernel chooses another" : "");
+    return true;
+}
