@@ -35,6 +35,9 @@ foreach(layer common gateway node client)
   add_subdirectory(${layer})
 endforeach()
 
+# The container image is built without the manual, and so without this.
+include(deploy/package.cmake OPTIONAL)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
