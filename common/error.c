@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+/* Longer than any key that is valid. */
+enum { MAX_KEY_BYTES = 2048 };
+
 static const struct {
     const char *name;
     unsigned http_status;
@@ -88,7 +91,7 @@ void qn_error_prefix_pointer(GError **error, const char *format, ...)
 
 void qn_error_prefix_key(GError **error, const char *key)
 {
-    g_autoptr(GString) segment = g_string_new(key);
+    g_autoptr(GString) segment = g_string_new_len(key, (gssize)strnlen(key, MAX_KEY_BYTES));
     g_string_replace(segment, "~", "~0", 0);
     g_string_replace(segment, "/", "~1", 0);
     qn_error_prefix_pointer(error, "/%s", segment->str);

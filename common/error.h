@@ -58,7 +58,7 @@ void qn_error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2
 #define qn_fail_at(error, ...) (qn_error_prefix_pointer(error, __VA_ARGS__), qn_failed())
 void qn_error_prefix_pointer(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* As qn_fail_at for one key that a user wrote, which may need escaping. */
+/* As qn_fail_at for one key that a user wrote, which may need escaping, or cutting short. */
 #define qn_fail_at_key(error, key) (qn_error_prefix_key(error, key), qn_failed())
 void qn_error_prefix_key(GError **error, const char *key);
 

@@ -31,10 +31,10 @@ char *qn_suggest(const char *unknown, const char *const *known)
         return g_strdup("there are none");
 
     const char *nearest = NULL;
-    size_t least = MAX(2, strlen(unknown) / 3 + 1) + 1;
+    size_t own_length = strlen(unknown), least = MAX(2, own_length / 3 + 1) + 1;
     for (const char *const *name = known; *name; name++) {
         size_t edits = distance(unknown, *name);
-        size_t length = MAX(strlen(unknown), strlen(*name));
+        size_t length = MAX(own_length, strlen(*name));
         if (edits < least && (2 * edits < length || (edits == 1 && length == 2))) {
             least = edits;
             nearest = *name;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#define SAVE_AGAIN "copy or save it again"
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 65536, HEADER_ALIGN_BYTES = 64 };
 
@@ -44,7 +45,7 @@ static bool read_descr(const char *text, QnDtype *dtype, Layout *layout, GError 
     return (*dtype && *end == *text) ||
            qn_fail(error, QN_BAD_ARRAY,
                    "the .npy file's dtype %.*s is not a bool, an integer, or a float or complex number of up "
-                   "to double precision",
+                   "to double precision; convert the array with astype()",
                    (int)MIN(strcspn(text + 1, "'\""), 16), text + 1);
 }
 
@@ -73,9 +74,12 @@ static bool read_header(const QnExtent *file, QnArray *array, Layout *layout, GE
     memcpy(&size, start + MAGIC_BYTES + 2, offset - MAGIC_BYTES - 2);
     if (file->size_bytes > MAGIC_BYTES && (major < 1 || major > 3))
         return qn_fail(error, QN_BAD_ARRAY, "the .npy file has format %u; formats 1 to 3 are read", major);
-    if (size > MAX_HEADER_BYTES || offset + size > file->size_bytes)
+    if (offset + size > file->size_bytes)
         return qn_fail(error, QN_BAD_ARRAY,
-                       "the .npy file is cut short or damaged: it ends within its header");
+                       "the .npy file is cut short or damaged: it ends within its header; " SAVE_AGAIN);
+    if (size > MAX_HEADER_BYTES)
+        return qn_fail(error, QN_BAD_ARRAY, "the .npy file's header is over the limit of %d bytes",
+                       MAX_HEADER_BYTES);
 
     g_autofree char *header = g_malloc0(size + 1);
     if (!qn_extent_read(file, offset, header, size, error) ||
@@ -156,9 +160,10 @@ bool qn_npy_read(const QnExtent *file, const char *folder, QnArena *arena, QnArr
     if (found != expected)
         return qn_fail(error, QN_BAD_ARRAY,
                        "the .npy file %s: its header promises %" G_GUINT64_FORMAT
-                       " bytes of %s, and %" G_GUINT64_FORMAT " follow",
+                       " bytes of %s, and %" G_GUINT64_FORMAT " follow; %s",
                        found < expected ? "is cut short" : "has more than one array's bytes", expected,
-                       qn_dtypes[array->dtype].name, found);
+                       qn_dtypes[array->dtype].name, found,
+                       found < expected ? SAVE_AGAIN : "save one array to a file, and never copy it as text");
     return !(layout.big_endian || layout.fortran_order) || rewrite(array, layout, folder, arena, error);
 }
 

@@ -12,7 +12,8 @@ enum {
     QN_MAX_BUFFERS = 1024,
     QN_MAX_VARIABLES = 1024,
     QN_MAX_STEPS = 100000,
-    QN_MAX_NESTING = 16, /* of loops, and of structs */
+    QN_MAX_TERMS = 2000000, /* the nodes of its expressions, its buffers' names where used, and its nulls */
+    QN_MAX_NESTING = 16,    /* of loops, and of structs */
     QN_MAX_ARGS = 256,
 };
 

@@ -3,7 +3,7 @@
 #include "job/resolve.h"
 #include "job/split.h"
 
-enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000, MAX_JOB_NAME_BYTES = 1024 };
+enum { DEFAULT_TIMEOUT_S = 600, DEFAULT_RETRIES = 3, MAX_RETRIES = 1000 };
 #define MAX_TIMEOUT_S 2e6 /* in milliseconds it must fit an int */
 
 bool qn_selector_parse(const json_t *json, QnArena *arena, QnSelector *selector, GError **error)
@@ -49,9 +49,6 @@ static bool parse_settings(QnParser *parser, const json_t *json, GError **error)
     if (job->timeout_s <= 0 || job->timeout_s > MAX_TIMEOUT_S)
         return qn_invalid(error, "expected a number of seconds above 0, up to %.0f", MAX_TIMEOUT_S) ||
                qn_fail_at(error, "/timeout_s");
-    if (json_string_length(qn_member(json, "name")) > MAX_JOB_NAME_BYTES)
-        return qn_invalid(error, "a name may have %d bytes at most", MAX_JOB_NAME_BYTES) ||
-               qn_fail_at(error, "/name");
     return qn_read_text(parser, json, "name", &job->name, error) &&
            read_integer(json, "priority", INT32_MIN, INT32_MAX, &job->priority, error) &&
            read_integer(json, "retries", 0, MAX_RETRIES, &job->retries, error) &&

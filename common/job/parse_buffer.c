@@ -188,6 +188,23 @@ static bool parse_npy(const Draft *draft, const QnExtent *file, GError **error)
     return adopt(draft, &found, false, error) || qn_fail_at(error, "/shape");
 }
 
+/* What a file is, if its first bytes show that it was not meant as raw ones; else NULL. */
+static const char *mistake_in(const char *start, size_t size, bool is_whole, bool has_dtype)
+{
+    if (size >= 4 && !memcmp(start, "PK\3\4", 4) && (!has_dtype || memmem(start, size, ".npy", 4)))
+        return "is an .npz archive; send each array as its own .npy file";
+    if (memmem(start, MIN(size, 9), "NUMPY", 5) && memmem(start, size, "descr", 5))
+        return "is a .npy file that was read or sent as text; open and send it as bytes";
+    if (is_whole && size > 4 && g_utf8_validate_len(start, size, NULL) &&
+        !memcmp(start + size - 4, ".npy", 4))
+        return "is only a file's name; curl reads a file after @, as in -F x=@x.npy";
+    if (has_dtype)
+        return NULL;
+    if (size >= 2 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5)
+        return "is a Python pickle; write the array with numpy.save";
+    return "is not a .npy file, and raw bytes need a \"dtype\"";
+}
+
 /* `what` names the file in messages. */
 static bool parse_file(const Draft *draft, QnExtent content, const char *what, GError **error)
 {
@@ -198,13 +215,9 @@ static bool parse_file(const Draft *draft, QnExtent content, const char *what, G
         return false;
     if (qn_npy_detect((QnBytes){start, size}))
         return parse_npy(draft, &file, error);
-    if (size >= 4 && !memcmp(start, "PK\3\4", 4) &&
-        (!draft->buffer->array.dtype || memmem(start, size, ".npy", 4)))
-        return qn_fail(error, QN_BAD_ARRAY, "%s is an .npz archive; send each array as its own .npy file",
-                       what);
-    if (!draft->buffer->array.dtype)
-        return qn_fail(error, QN_BAD_ARRAY, "%s is not a .npy file, and raw bytes need a \"dtype\"", what);
-    return adopt_raw(draft, file, QN_BAD_ARRAY, error);
+    const char *mistake = mistake_in(start, size, size == file.size_bytes, draft->buffer->array.dtype);
+    return mistake ? qn_fail(error, QN_BAD_ARRAY, "%s %s", what, mistake)
+                   : adopt_raw(draft, file, QN_BAD_ARRAY, error);
 }
 
 bool qn_array_parse_file(QnExtent file, const char *what, bool has_shape, const char *spool_folder,

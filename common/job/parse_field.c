@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_NAME_BYTES = 128 };
+enum { MAX_NAME_BYTES = 128, MAX_TEXT_BYTES = 1024 };
 
 static const char *const type_names[] = {
     [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list", [JSON_STRING] = "text", [JSON_INTEGER] = "a number",
@@ -56,6 +56,9 @@ bool qn_read_text(QnParser *parser, const json_t *object, const char *key, const
         return true;
     if (!qn_expect(value, JSON_STRING, "text", error))
         return qn_fail_at_key(error, key);
+    if (json_string_length(value) > MAX_TEXT_BYTES)
+        return qn_invalid(error, "a name may have %d bytes at most", MAX_TEXT_BYTES) ||
+               qn_fail_at_key(error, key);
     *text = qn_arena_text(parser->arena, json_string_value(value));
     return true;
 }
@@ -86,6 +89,15 @@ bool qn_read_choice(const json_t *object, const char *key, const char *const *wo
     return qn_unknown(key, json_string_value(value), words, error) || qn_fail_at_key(error, key);
 }
 
+bool qn_count_terms(QnParser *parser, uint32_t count, GError **error)
+{
+    return (parser->n_terms += count) <= QN_MAX_TERMS ||
+           qn_invalid(error,
+                      "a job's expressions and arguments may have %d numbers, names and operators in all; a "
+                      "\"for\" step repeats others, and a kernel can work out data",
+                      QN_MAX_TERMS);
+}
+
 bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError **error)
 {
     QnNumber number;
@@ -95,12 +107,12 @@ bool qn_parse_expr(QnParser *parser, const json_t *value, QnExpr *expr, GError *
         for (const QnExprNode *node = expr->nodes; node < expr->nodes + expr->n_nodes; node++)
             if (node->op >= QN_OP_REAL && node->op <= QN_OP_ELEMENT)
                 parser->job->buffers[node->slot].is_used = true;
-        return true;
+        return qn_count_terms(parser, expr->n_nodes, error);
     }
     if (!qn_number_from_json(value, &number))
         return wrong_type(value, "a number or an expression", error);
     *expr = qn_expr_constant(number, parser->arena);
-    return true;
+    return qn_count_terms(parser, 1, error);
 }
 
 bool qn_read_expr(QnParser *parser, const json_t *object, const char *key, QnExpr *expr, GError **error)
@@ -143,7 +155,7 @@ bool qn_parse_buffer_name(QnParser *parser, const json_t *value, uint16_t *slot,
     if (name && name->is_buffer) {
         *slot = name->slot;
         parser->job->buffers[*slot].is_used = true;
-        return true;
+        return qn_count_terms(parser, 1, error);
     }
     const char **known = qn_arena_array(parser->arena, const char *, parser->job->n_buffers + 1);
     for (uint32_t i = 0; i < parser->job->n_buffers; i++)
@@ -156,14 +168,15 @@ bool qn_parse_buffer_names(QnParser *parser, const json_t *value, QnSlots *slots
     if (!qn_expect(value, JSON_ARRAY, "a list of buffers' names", error))
         return false;
     slots->slots = qn_arena_array(parser->arena, uint16_t, json_array_size(value));
+    bool is_named[QN_MAX_BUFFERS] = {0};
     for (slots->count = 0; slots->count < json_array_size(value); slots->count++) {
         uint16_t *slot = &slots->slots[slots->count];
         if (!qn_parse_buffer_name(parser, json_array_get(value, slots->count), slot, error))
             return qn_fail_at(error, "/%u", slots->count);
-        for (const uint16_t *earlier = slots->slots; earlier < slot; earlier++)
-            if (*earlier == *slot)
-                return qn_invalid(error, "\"%s\" is named twice", parser->job->buffers[*slot].name) ||
-                       qn_fail_at(error, "/%u", slots->count);
+        if (is_named[*slot])
+            return qn_invalid(error, "\"%s\" is named twice", parser->job->buffers[*slot].name) ||
+                   qn_fail_at(error, "/%u", slots->count);
+        is_named[*slot] = true;
     }
     return true;
 }

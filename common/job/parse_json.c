@@ -1,5 +1,7 @@
 /* From text to JSON values. */
-#include "job/parse.h"
+#include "job/parser.h"
+
+#include "array/npy.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,6 +14,7 @@ static const struct {
     {"near 'Infinity'", "; JSON has no infinity, so write the string \"Infinity\""},
     {"invalid token near '-'", "; for minus infinity write the string \"-Infinity\""},
     {"near '''", "; JSON strings take double quotes"},
+    {"near '\u201c'", "; JSON strings take plain double quotes, which a word processor makes curly"},
     {"near '/'", "; JSON allows no comments"},
     {"near '#'", "; JSON allows no comments"},
     {"near 'True'", "; JSON spells it true"},
@@ -19,12 +22,24 @@ static const struct {
     {"near 'None'", "; JSON spells it null"},
 };
 
+bool qn_text_is_utf16(QnBytes text)
+{
+    const char *start = text.data;
+    if (text.size >= 2 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2)))
+        return true;
+    size_t low = text.size >= 4 && !start[0];
+    return text.size >= 4 && !start[!low] && !start[2 + !low] && start[low] && start[2 + low];
+}
+
 static const char *hint(const json_error_t *fault, QnBytes text)
 {
     const char *start = text.data;
-    if (text.size >= 2 &&
-        (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2) || !start[0] || !start[1]))
+    if (qn_text_is_utf16(text))
         return "; the text looks like UTF-16, and JSON must be saved as UTF-8";
+    if (qn_npy_detect(text))
+        return "; this is a .npy file, which goes with a job as a multipart part, or to PUT /datasets/NAME";
+    if (json_error_code(fault) == json_error_stack_overflow)
+        return "; JSON may nest " G_STRINGIFY(JSON_PARSER_MAX_DEPTH) " deep at most";
     if (json_error_code(fault) == json_error_invalid_utf8)
         return "; JSON must be saved as UTF-8";
     if (g_str_has_prefix(fault->text, "unexpected newline") ||
@@ -37,10 +52,13 @@ static const char *hint(const json_error_t *fault, QnBytes text)
 
     if (g_str_has_prefix(fault->text, "'[' or '{' expected"))
         return "; send the job's own JSON text, which curl reads from a file only after @, as in @job.json";
+    if (json_error_code(fault) == json_error_premature_end_of_input)
+        return "; the text is cut short, or a bracket or a quote is not closed";
 
     size_t at = MIN((size_t)MAX(fault->position, 1) - 1, text.size);
     if (at >= text.size || (start[at] != ']' && start[at] != '}'))
-        return "";
+        return g_str_has_prefix(fault->text, "string or '}' expected") ? "; JSON's keys take double quotes"
+                                                                       : "";
     while (at > 0 && g_ascii_isspace(start[at - 1]))
         at--;
     return at > 0 && start[at - 1] == ',' ? "; JSON allows no trailing comma" : "";

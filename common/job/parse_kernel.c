@@ -61,9 +61,11 @@ static bool parse_arg(QnParser *parser, const json_t *json, uint32_t depth, QnAr
         return qn_invalid(
             error, "a list is no argument, unless it is a complex [re, im]; put the values in a buffer, "
                    "and pass its name, or {\"value_of\": name} for a vector");
-    if (json_is_null(json))
+    if (json_is_null(json)) {
         arg->kind = QN_ARG_NULL;
-    else if (name && name->is_buffer)
+        return qn_count_terms(parser, 1, error);
+    }
+    if (name && name->is_buffer)
         arg->kind = QN_ARG_BUFFER;
     else if (json_is_object(json) ? !parse_object(parser, json, depth, arg, error)
                                   : !qn_parse_value(parser, json, &arg->value, error))

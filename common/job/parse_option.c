@@ -5,7 +5,9 @@
 
 #include <string.h>
 
-enum { MAX_SETTINGS = 1024 };
+enum { MAX_SETTINGS = 1024, MAX_SHOWN_BYTES = 128 };
+/* GCC hands all its flags on in one variable, which Linux holds to twice this. */
+enum { MAX_SETTINGS_BYTES = 65536 };
 
 /* Only flags that name no file and load no code. docs/jobs.md lists them. */
 static const char *const *const allowed_options[QN_N_LANGUAGES] = {
@@ -33,6 +35,32 @@ static const char *const *const allowed_options[QN_N_LANGUAGES] = {
                  "--extended-lambda", "--expt-extended-lambda", "-rdc=true", "-lineinfo", "-w", "-Werror"),
 };
 
+/* Some backends write defines as lines of source, of which none may swallow the next. */
+static bool is_one_line(const char *value)
+{
+    g_autofree char *bare = g_strchomp(g_strdup(value));
+    return !strpbrk(value, "\r\n") && !g_str_has_suffix(bare, "\\") && !g_str_has_suffix(bare, "?\?/");
+}
+
+static bool leaves_comment_open(const char *at)
+{
+    for (const char *quote = NULL; *at; at++) {
+        if (quote && *at == '\\' && at[1]) {
+            at++;
+        } else if (quote) {
+            quote = *at == *quote ? NULL : quote;
+        } else if (*at == '"' || *at == '\'') {
+            quote = at;
+        } else if (at[0] == '/' && (at[1] == '/' || at[1] == '*')) {
+            const char *end = at[1] == '*' ? strstr(at + 2, "*/") : NULL;
+            if (!end)
+                return at[1] == '*';
+            at = end + 1;
+        }
+    }
+    return false;
+}
+
 static bool add_define(QnParser *parser, QnProgram *program, const char *name, size_t name_length,
                        const char *value, GError **error)
 {
@@ -41,9 +69,11 @@ static bool add_define(QnParser *parser, QnProgram *program, const char *name, s
     const char *rest = name + strcspn(name, "(");
     if (!qn_is_identifier(name, (size_t)(rest - name)) ||
         (*rest && !g_str_equal(rest + 1 + strspn(rest + 1, in_parameters), ")")))
-        return qn_invalid(error, "\"%s\" is not a macro's name", name);
-    if (strpbrk(value, "\r\n") || g_str_has_suffix(value, "\\"))
-        return qn_invalid(error, "the value of %s must be one line", name);
+        return qn_invalid(error, "\"%.*s\" is not a macro's name", MAX_SHOWN_BYTES, name);
+    if (!is_one_line(value))
+        return qn_invalid(error, "the value of %.*s must be one line", MAX_SHOWN_BYTES, name);
+    if (leaves_comment_open(value))
+        return qn_invalid(error, "the value of %.*s leaves a comment open", MAX_SHOWN_BYTES, name);
     program->defines[program->n_defines++] = (QnDefine){name, qn_arena_text(parser->arena, value)};
     return true;
 }
@@ -68,7 +98,9 @@ static bool add_include_dir(QnParser *parser, QnProgram *program, const char *te
 {
     const char *path = qn_parse_path(parser, text, error);
     program->include_dirs.items[program->include_dirs.count++] = path;
-    return path;
+    return path &&
+           (program->language != QN_LANGUAGE_ISPC || !strchr(path, ':') ||
+            qn_invalid(error, "ISPC takes a colon in an include folder for the start of another; rename it"));
 }
 
 /* nvcc takes its options with one dash or two. Backends see the list's spelling, with a number for its N. */
@@ -90,7 +122,8 @@ static const char *as_listed_for_cuda(QnArena *arena, const char *option)
 
 static bool refuse_target(const char *option, GError **error)
 {
-    return qn_invalid(error, "leave out \"%s\": a program is compiled for the device that runs it", option);
+    return qn_invalid(error, "leave out \"%.*s\": a program is compiled for the device that runs it",
+                      MAX_SHOWN_BYTES, option);
 }
 
 static bool add_cuda_option(QnParser *parser, QnProgram *program, const char *option, GError **error)
@@ -145,6 +178,19 @@ static bool parse_texts(QnParser *parser, const json_t *list, QnProgram *program
     return true;
 }
 
+static bool check_size(const QnProgram *program, GError **error)
+{
+    size_t size_bytes = 0;
+    for (uint32_t i = 0; i < program->n_defines; i++)
+        size_bytes += strlen(program->defines[i].name) + strlen(program->defines[i].value);
+    for (uint32_t i = 0; i < program->include_dirs.count; i++)
+        size_bytes += strlen(program->include_dirs.items[i]);
+    return size_bytes <= MAX_SETTINGS_BYTES || qn_invalid(error,
+                                                          "a program's defines and include folders may have "
+                                                          "%d bytes in all; put long defines in a header",
+                                                          MAX_SETTINGS_BYTES);
+}
+
 bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram *program, GError **error)
 {
     const json_t *defines = qn_member(json, "defines"), *dirs = qn_member(json, "include_dirs"),
@@ -167,5 +213,6 @@ bool qn_parse_compiler_settings(QnParser *parser, const json_t *json, QnProgram 
             return qn_fail_at_key(error, name) || qn_fail_at(error, "/defines");
     return (parse_texts(parser, dirs, program, add_include_dir, error) ||
             qn_fail_at(error, "/include_dirs")) &&
-           (parse_texts(parser, options, program, add_option, error) || qn_fail_at(error, "/options"));
+           (parse_texts(parser, options, program, add_option, error) || qn_fail_at(error, "/options")) &&
+           check_size(program, error);
 }

@@ -3,28 +3,27 @@
 #include <string.h>
 
 enum { MAX_FILES = 4096, MAX_PATH_BYTES = 1024, MAX_SEGMENT_BYTES = 255, MAX_PROGRAM_MIB = 64 };
-enum { MAX_SOURCE_NAME_BYTES = 1024 };
 
 bool qn_upload_is_program_file(const QnUpload *upload)
 {
     return strpbrk(upload->name, "./");
 }
 
-static const char *path_fault(const char *path)
-{
-    if (path[0] == '/')
-        return "is absolute; paths are relative to the job";
-    if (strchr(path, '\\'))
-        return "holds a backslash; separate folders with /";
-    for (const char *c = path; *c; c++)
-        if (g_ascii_iscntrl(*c) || *c == '"')
-            return "holds a quote or a control character";
-    return strlen(path) > MAX_PATH_BYTES ? "is too long" : NULL;
-}
+#define bad_path(error, path, format, ...)                                                                   \
+    (qn_invalid(error, "the path \"%.*s\" " format, MAX_SEGMENT_BYTES, path, ##__VA_ARGS__), NULL)
 
 const char *qn_parse_path(QnParser *parser, const char *path, GError **error)
 {
-    const char *fault = path_fault(path);
+    if (path[0] == '/')
+        return bad_path(error, path, "is absolute; paths are relative to the job");
+    if (strlen(path) > MAX_PATH_BYTES)
+        return bad_path(error, path, "is over the limit of %d bytes", MAX_PATH_BYTES);
+    if (strchr(path, '\\'))
+        return bad_path(error, path, "holds a backslash; separate folders with /");
+    for (const char *c = path; *c; c++)
+        if (g_ascii_iscntrl(*c) || *c == '"')
+            return bad_path(error, path, "holds a quote or a control character");
+
     g_auto(GStrv) segments = g_strsplit(path, "/", -1);
     g_autofree const char **kept = g_new(const char *, g_strv_length(segments) + 1);
     size_t n_kept = 0, n_climbs = 0;
@@ -37,14 +36,10 @@ const char *qn_parse_path(QnParser *parser, const char *path, GError **error)
             n_climbs += climbs;
         }
         if (strlen(*segment) > MAX_SEGMENT_BYTES)
-            fault = "is too long";
+            return bad_path(error, path, "has a name over the limit of %d bytes", MAX_SEGMENT_BYTES);
     }
     if (n_climbs > QN_MAX_PATH_CLIMB)
-        fault = "starts with too many ../";
-    if (fault) {
-        qn_invalid(error, "the path \"%.*s\" %s", MAX_SEGMENT_BYTES, path, fault);
-        return NULL;
-    }
+        return bad_path(error, path, "may start with %d ../ at most", QN_MAX_PATH_CLIMB);
     kept[n_kept] = NULL;
     return n_kept ? qn_arena_own(parser->arena, g_strjoinv("/", (char **)kept), g_free) : ".";
 }
@@ -88,8 +83,13 @@ static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnE
     program->files[program->n_files++] = (QnFile){path, {bytes, content.size_bytes}};
     if (!qn_extent_read(&content, 0, bytes, content.size_bytes, error))
         return false;
-    bool is_utf16 = g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
-    return !is_utf16 || qn_invalid(error, "the file \"%s\" is UTF-16; save it as UTF-8", path);
+    if (qn_text_is_utf16((QnBytes){bytes, content.size_bytes}))
+        return qn_invalid(error, "the file \"%s\" is UTF-16; save it as UTF-8", path);
+    return !g_str_equal(bytes, name) ||
+           qn_invalid(
+               error,
+               "the file \"%1$s\" holds only its own name; curl reads a file after @, as in -F %1$s=@%1$s",
+               name);
 }
 
 static bool add_text(QnParser *parser, QnProgram *program, const char *name, const json_t *text,
@@ -269,7 +269,7 @@ bool qn_read_source_name(QnParser *parser, const json_t *object, const char *key
     if (!parser->job->program || parser->job->program->language != QN_LANGUAGE_CUDA)
         return true;
     int depth = 0;
-    bool is_name = **name && strlen(*name) <= MAX_SOURCE_NAME_BYTES && !strstr(*name, "*/");
+    bool is_name = **name;
     for (const char *c = *name; *c && is_name; c++) {
         depth += (*c == '<') - (*c == '>');
         is_name = depth >= 0 && (g_ascii_isalnum(*c) || strchr(depth ? "_:<> ,*&+-.()[]" : "_:> ", *c));

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_STORED_NAME_BYTES = 128 };
+enum { MAX_STORED_NAME_BYTES = 128, MAX_AFTER = 100000 };
 
 const char *const qn_reference_keys[QN_N_REFERENCE_KINDS] = {"dataset", "url", "job"};
 
@@ -34,7 +34,7 @@ QnReferences qn_job_list_references(const json_t *json, QnArena *arena)
 QnTexts qn_job_list_after(const json_t *json, QnArena *arena)
 {
     const json_t *after = json_object_get(json, "after");
-    if (!after)
+    if (!after || json_array_size(after) > MAX_AFTER)
         return (QnTexts){0};
     QnTexts ids = {.items = qn_arena_array(arena, const char *, json_array_size(after))};
     while (json_is_string(json_array_get(after, ids.count))) {
@@ -52,6 +52,9 @@ bool qn_check_after(const QnParser *parser, const json_t *json, GError **error)
                qn_fail_at(error, "/after");
     if (after && !qn_expect(after, JSON_ARRAY, "a list of jobs' ids", error))
         return qn_fail_at(error, "/after");
+    if (json_array_size(after) > MAX_AFTER)
+        return qn_invalid(error, "a job may come after %d jobs at most", MAX_AFTER) ||
+               qn_fail_at(error, "/after");
     for (size_t i = 0; i < json_array_size(after); i++)
         if (!qn_expect(json_array_get(after, i), JSON_STRING,
                        "a job's id, or \"#0\" for the first of this array", error))

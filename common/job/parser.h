@@ -14,7 +14,8 @@ typedef struct {
     GHashTable *names; /* text to QnName */
     GArray *variables; /* of QnVariable, by slot */
     uint32_t n_params; /* the first variables */
-    uint32_t depth;    /* of the loops around the step being read */
+    uint32_t n_terms;
+    uint32_t depth; /* of the loops around the step being read */
     uint16_t loop_variables[QN_MAX_NESTING];
 } QnParser;
 
@@ -26,6 +27,9 @@ typedef struct {
     for (void *iter_ = json_object_iter((json_t *)(object));                                                 \
          iter_ && ((key) = json_object_iter_key(iter_), (value) = json_object_iter_value(iter_));            \
          iter_ = json_object_iter_next((json_t *)(object), iter_))
+
+/* parse_json.c: by its mark, or by how ASCII looks in it. */
+bool qn_text_is_utf16(QnBytes text);
 
 /* parse_field.c: single values. Those that take a `key` read that member of `object`, and leave their
  * result alone if it is missing or null. */
@@ -45,6 +49,8 @@ bool qn_parse_exprs(QnParser *parser, const json_t *value, uint32_t limit, QnExp
                     GError **error);
 bool qn_parse_buffer_name(QnParser *parser, const json_t *value, uint16_t *slot, GError **error);
 bool qn_parse_buffer_names(QnParser *parser, const json_t *value, QnSlots *slots, GError **error);
+/* Each term takes some fifty bytes for as long as the job lasts, however briefly it was written. */
+bool qn_count_terms(QnParser *parser, uint32_t count, GError **error);
 bool qn_is_identifier(const char *text, size_t length);
 /* Adds a name to the job's one namespace. Returns the arena's copy of it, or NULL. */
 const char *qn_declare(QnParser *parser, const char *name, QnName meaning, GError **error);

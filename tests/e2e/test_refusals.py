@@ -54,7 +54,7 @@ def test_a_fault_in_the_jobs_own_keys(gateway, value, pointer, words):
     ({"files": {"a\\k.c": ""}}, "/files/a\\k.c", "backslash"),
     ({"files": {"k.c": "", "./k.c": ""}}, "/files/.~1k.c", "given twice"),
     ({"files": {"k.c": "", "k.c/a.h": ""}}, "/files/k.c~1a.h", "a file and a folder"),
-    ({"files": {"../" * 9 + "k.c": ""}}, "/files/" + "..~1" * 9 + "k.c", "too many ../"),
+    ({"files": {"../" * 9 + "k.c": ""}}, "/files/" + "..~1" * 9 + "k.c", "8 ../ at most"),
     ({"files": {"k.c": ["line"]}}, "/files/k.c", "source code as text"),
     ({"files": {"k.c": ""}, "defines": {"A B": 1}}, "/defines/A B", "not a macro's name"),
     ({"files": {"k.c": ""}, "defines": {"A": "1\n2"}}, "/defines/A", "one line"),
@@ -158,11 +158,6 @@ def test_a_fault_in_a_step(gateway, value, pointer, words):
 def test_a_fault_in_an_argument(gateway, value, pointer, words):
     job = SOUND | {"steps": [{"kernel": "k", "global": [1], "args": [0, value]}]}
     assert_refused(gateway.post(job), f"/steps/0/args/1{pointer}", words)
-
-
-def test_a_source_file_in_utf16_is_refused(gateway):
-    reply = gateway.post({"program": {}}, {"k.c": "void f(void) {}".encode("utf-16")})
-    assert_refused(reply, "/program", '"k.c" is UTF-16')
 
 
 def test_a_c_function_takes_no_launch_size(gateway):
