@@ -24,4 +24,3 @@ add_library(quern-loopback MODULE cluster/loopback.c)
 set_target_properties(quern-loopback PROPERTIES PREFIX "" COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 
 install(TARGETS quern-gateway quern-link quern-loopback LIBRARY DESTINATION lib/quern)
-set_source_files_properties(jobs/record.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

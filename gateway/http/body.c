@@ -14,7 +14,7 @@ struct QnBody {
     GArray *parts;
     const char *name; /* of the part that is arriving */
     QnSpool spool;
-    uint64_t total_bytes, memory_bytes;
+    uint64_t total_bytes, json_bytes, memory_bytes;
     GError *fault;
 };
 
@@ -48,6 +48,7 @@ static bool check_size(const QnBody *body, uint64_t part_bytes, uint64_t total_b
 static bool append(QnBody *body, const char *data, size_t size, GError **error)
 {
     body->total_bytes += size;
+    body->json_bytes += g_str_equal(body->name, QN_JOB_PART) ? size : 0;
     return check_size(body, body->spool.size_bytes + size, body->total_bytes, error) &&
            qn_spool_append(&body->spool, data, size, error);
 }
@@ -93,6 +94,16 @@ static enum MHD_Result on_part_data(void *context, enum MHD_ValueKind kind G_GNU
                : MHD_NO;
 }
 
+/* The library takes all the rest of the header for the boundary, and Java's clients put a charset there. The
+ * header lies in the connection's own buffer. */
+static struct MHD_PostProcessor *start_multipart(QnBody *body, const QnRequest *request, const char *type)
+{
+    char *boundary = strstr(type, "boundary=");
+    if (boundary)
+        boundary[strcspn(boundary, ";")] = '\0';
+    return MHD_create_post_processor(request->connection, PARSER_BYTES, on_part_data, body);
+}
+
 QnBody *qn_body_new(QnRequest *request, GError **error)
 {
     QnBody *body = qn_arena_array(request->arena, QnBody, 1);
@@ -110,8 +121,7 @@ QnBody *qn_body_new(QnRequest *request, GError **error)
         qn_fail(error, QN_BAD_REQUEST,
                 "this route takes the file as its whole body, as curl -T FILE sends it, not as multipart");
         return NULL;
-    } else if (!(body->multipart =
-                     MHD_create_post_processor(request->connection, PARSER_BYTES, on_part_data, body))) {
+    } else if (!(body->multipart = start_multipart(body, request, type))) {
         qn_fail(error, QN_BAD_REQUEST, "the multipart Content-Type has no usable boundary");
         return NULL;
     }
@@ -136,6 +146,11 @@ bool qn_body_feed(QnBody *body, const char *data, size_t size, GError **error)
         return append(body, data, size, error);
     return MHD_post_process(body->multipart, data, size) == MHD_YES ||
            multipart_failed(body, "is malformed", error);
+}
+
+uint64_t qn_body_json_bytes(const QnBody *body)
+{
+    return body->total_bytes > QN_INLINE_BYTES ? body->json_bytes : 0;
 }
 
 bool qn_body_finish(QnBody *body, QnUploads *parts, GError **error)

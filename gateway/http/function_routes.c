@@ -147,19 +147,9 @@ static void on_opened(void *data)
         qn_fail(&definition->error, QN_UNAVAILABLE, "the gateway is stopping");
     if (definition->error || !qn_resolver_resolve(qn_jobs_resolver(http->services.jobs),
                                                   &definition->submission, &definition->error))
-        on_checked(definition);
+        qn_reply_error(definition->request, definition->error);
     else
         qn_background_run(http->background, check, on_checked, definition);
-}
-
-static void on_turn(void *data)
-{
-    Definition *definition = data;
-    QnHttp *http = definition->request->http;
-    if (http->is_stopping)
-        on_opened(definition);
-    else
-        qn_background_run(http->background, open_definition, on_opened, definition);
 }
 
 void qn_handle_put_function(QnRequest *request)
@@ -169,7 +159,7 @@ void qn_handle_put_function(QnRequest *request)
     *definition = (Definition){.request = request, .submission.is_function = true};
     if (qn_check_stored_name(request->segments[0], QN_BAD_REQUEST, &definition->error) &&
         qn_body_finish(request->body, &definition->parts, &definition->error))
-        qn_request_take_turn(request, definition->parts, on_turn, definition);
+        qn_background_run(request->http->background, open_definition, on_opened, definition);
     else
         qn_reply_error(request, definition->error);
 }

@@ -26,22 +26,6 @@ bool qn_request_job(QnRequest *request, int64_t *id)
     return false;
 }
 
-/* A small request is parsed on the main loop, so one at a time. */
-void qn_request_take_turn(QnRequest *request, QnUploads parts, void (*on_turn)(void *context), void *context)
-{
-    uint64_t total_bytes = 0;
-    request->turn = (QnTurn){.on_turn = on_turn, .context = context};
-    for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++) {
-        total_bytes += part->content.size_bytes;
-        if (g_str_equal(part->name, QN_JOB_PART))
-            request->turn.size_bytes = part->content.size_bytes;
-    }
-    if (total_bytes > QN_INLINE_BYTES)
-        qn_turnstile_enter(&request->http->turnstile, &request->turn);
-    else
-        on_turn(context);
-}
-
 void qn_request_suspend(QnRequest *request)
 {
     request->is_suspended = true;
@@ -64,6 +48,7 @@ void qn_reply(QnRequest *request, unsigned status, struct MHD_Response *response
     request->response = response;
     qn_reply_header(request, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
     qn_request_resume(request);
+    qn_turnstile_leave(&request->turn);
 }
 
 void qn_reply_header(QnRequest *request, const char *name, const char *value)

@@ -46,7 +46,7 @@ struct QnRequest {
     const QnRoute *route;
     const char *segments[3]; /* what the stars stood for */
     struct QnBody *body;
-    QnTurn turn;
+    QnTurn turn; /* to parse its JSON: until the reply, unless the handler leaves sooner */
 
     /* Set by a handler that waits without end: called when the server stops or the client hangs up. */
     void (*hurry)(void *context);
@@ -67,10 +67,6 @@ const char *qn_request_header(const QnRequest *request, const char *name);
 const char *qn_request_query(const QnRequest *request, const char *name);
 /* The job named by the first segment. False, and a reply, if there is no such job. */
 bool qn_request_job(QnRequest *request, int64_t *id);
-
-/* Calls `on_turn` when there is memory to parse the job's JSON among `parts`. The handler ends the turn, with
- * qn_turnstile_leave. */
-void qn_request_take_turn(QnRequest *request, QnUploads parts, void (*on_turn)(void *context), void *context);
 
 /* These take over `response`, `text` and `value`. */
 void qn_reply(QnRequest *request, unsigned status, struct MHD_Response *response);

@@ -4,6 +4,7 @@
 #include "http/body.h"
 #include "http/connections.h"
 #include "http/guard.h"
+#include "http/metrics.h"
 #include "http/routes.h"
 #include "service.h"
 
@@ -79,15 +80,27 @@ static bool take_data(QnRequest *request, const char *data, size_t size)
     return request->discarded_bytes <= MAX_DISCARDED_BYTES;
 }
 
-static void handle(QnRequest *request)
+static void on_turn(void *context)
 {
-    request->is_handled = true;
+    QnRequest *request = context;
     if (request->http->is_stopping) {
         g_autoptr(GError) error = g_error_new(QN_ERROR, QN_UNAVAILABLE, "the gateway is stopping");
         qn_reply_error(request, error);
     } else {
         request->route->handle(request);
     }
+}
+
+static void handle(QnRequest *request)
+{
+    request->is_handled = true;
+    request->turn = (QnTurn){.size_bytes = request->body ? qn_body_json_bytes(request->body) : 0,
+                             .on_turn = on_turn,
+                             .context = request};
+    if (request->turn.size_bytes > 0)
+        qn_turnstile_enter(&request->http->turnstile, &request->turn);
+    else
+        on_turn(request);
 }
 
 /* Called with the headers, with each piece of the body, at its end, and after each resumption. */
@@ -121,6 +134,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (!request)
         return;
     qn_connections_set_idle(&server->connections, connection, true);
+    qn_metrics_count_request(request);
     g_queue_unlink(&server->http.requests, &request->link);
     g_clear_pointer(&request->response, MHD_destroy_response);
     qn_arena_free(request->arena);

@@ -112,7 +112,6 @@ static void answer(Submit *submit, QnJobRange range)
     else
         qn_wait_and_answer(submit->request, &how);
     qn_submission_clear(&submit->submission);
-    qn_turnstile_leave(&submit->request->turn);
 }
 
 static void on_parsed(void *data);
@@ -153,15 +152,12 @@ static void on_opened(void *data)
     if (!submit->error && submit->key && !submit->dry_run)
         qn_jobs_look_up_key(jobs, submit->key, &submit->submission.digest, &range, &submit->error);
     if (submit->error || range.first_id ||
-        !qn_resolver_resolve(qn_jobs_resolver(jobs), &submit->submission, &submit->error))
+        !qn_resolver_resolve(qn_jobs_resolver(jobs), &submit->submission, &submit->error)) {
         answer(submit, range);
-    else
+        qn_turnstile_leave(&submit->request->turn);
+    } else {
         run_stage(submit, check_submission, on_parsed);
-}
-
-static void on_turn(void *submit)
-{
-    run_stage(submit, open_submission, on_opened);
+    }
 }
 
 void qn_handle_submit(QnRequest *request)
@@ -173,5 +169,5 @@ void qn_handle_submit(QnRequest *request)
         qn_reply_error(request, submit->error);
         return;
     }
-    qn_request_take_turn(request, submit->parts, on_turn, submit);
+    run_stage(submit, open_submission, on_opened);
 }

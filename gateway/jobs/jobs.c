@@ -4,6 +4,7 @@
 #include "jobs/binder.h"
 #include "jobs/document.h"
 #include "jobs/recovery.h"
+#include "jobs/tally.h"
 #include "jobs/verifier.h"
 #include "store/retention.h"
 
@@ -70,6 +71,7 @@ static void notify(QnJobs *jobs, Entry *entry, bool is_gone, const GError *error
 {
     if (is_gone) {
         g_hash_table_steal(jobs->live, &entry->record->want.id);
+        qn_tally_end(entry->record);
         qn_binder_note_end(jobs->binder, entry->record);
     }
     for (guint n = entry->watches.length; n > 0 && entry->watches.length > 0; n--) {
@@ -363,6 +365,7 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
             dependency->id = dependency->id ? dependency->id : range->first_id + dependency->entry;
         add(jobs, record);
         qn_record_queue(record);
+        qn_tally_accept(record);
     }
     launch_all(jobs, submission->records);
     if (!key || range->count == 0)
@@ -375,6 +378,15 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
 bool qn_jobs_is_live(const QnJobs *jobs, int64_t id)
 {
     return find(jobs, id);
+}
+
+void qn_jobs_visit_live(const QnJobs *jobs, void (*visit)(const QnRecord *record, void *context),
+                        void *context)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, jobs->live);
+    for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
+        visit(((const Entry *)entry)->record, context);
 }
 
 bool qn_jobs_exists(QnJobs *jobs, int64_t id, GError **error)

@@ -36,6 +36,9 @@ void qn_jobs_flush(QnJobs *jobs);
 
 /* False for a job whose end is stored, and for one that does not exist. */
 bool qn_jobs_is_live(const QnJobs *jobs, int64_t id);
+/* In no order. */
+void qn_jobs_visit_live(const QnJobs *jobs, void (*visit)(const QnRecord *record, void *context),
+                        void *context);
 bool qn_jobs_exists(QnJobs *jobs, int64_t id, GError **error);
 bool qn_jobs_append_document(QnJobs *jobs, int64_t id, GString *out, GError **error);
 /* A row's summary, as it is now. */

@@ -9,8 +9,6 @@
 
 enum { MAX_JOBS = 100000, RECORD_BYTES = 2048 /* what a job takes beside its arena */ };
 
-#define qn_arena_size_bytes(arena) ((size_t)1) /* until arenas count their pages */
-
 static const QnUpload *find_text(QnUploads parts)
 {
     for (uint32_t i = 0; i < parts.count; i++)

@@ -17,7 +17,7 @@ static const char *const migrations[] = {
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, state INTEGER NOT NULL, attempts INTEGER NOT NULL,"
     "  losses INTEGER NOT NULL, ended_us INTEGER, summary TEXT NOT NULL, details TEXT, trace TEXT);"
     "CREATE TABLE remains (job INTEGER PRIMARY KEY);"
-    "CREATE INDEX jobs_by_state ON jobs (state, id) WHERE state != 2;"
+    "CREATE INDEX jobs_by_state ON jobs (state);"
     "CREATE TABLE inputs (job INTEGER, name TEXT, size INTEGER NOT NULL, file TEXT, bytes BLOB,"
     "  PRIMARY KEY (job, name)) WITHOUT ROWID;"
     "CREATE INDEX inputs_by_file ON inputs (file) WHERE file IS NOT NULL;"
@@ -354,12 +354,9 @@ int64_t qn_store_last_event_id(QnStore *store, int64_t id)
 bool qn_store_list_jobs(QnStore *store, int state, int64_t before_id, int64_t limit, QnArena *arena,
                         GArray *rows, GError **error)
 {
-    /* Most jobs succeed. They are left out of the index, which saves a page in each of their commits. */
-    const char *sql = state < 0 || state == QN_SUCCEEDED
-                          ? "SELECT " JOB_COLUMNS
-                            " FROM jobs WHERE (?1 < 0 OR state = ?1) AND id < ? ORDER BY id DESC LIMIT ?"
-                          : "SELECT " JOB_COLUMNS
-                            " FROM jobs WHERE state != 2 AND state = ? AND id < ? ORDER BY id DESC LIMIT ?";
+    const char *sql = state < 0 ? "SELECT " JOB_COLUMNS " FROM jobs WHERE id < ?2 ORDER BY id DESC LIMIT ?3"
+                                : "SELECT " JOB_COLUMNS
+                                  " FROM jobs WHERE state = ? AND id < ? ORDER BY id DESC LIMIT ?";
     g_autoptr(QnQuery) query =
         qn_database_query(store->database, sql, "iii", (int64_t)state, before_id, limit);
     while (qn_database_next(store->database, query)) {

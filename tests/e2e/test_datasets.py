@@ -264,3 +264,14 @@ def test_damaged_small_dataset_is_never_computed_on(start_gateway):
     database.write_bytes(database.read_bytes().replace(b"a pattern to", b"a pattern TO"))
     gateway.start()
     assert_failed(gateway.finish(echo({"dataset": "small"})), "input_failed", "/buffers/x", "damaged")
+
+
+def test_new_pin_is_not_refused_for_an_older_pins_fault(start_gateway):
+    gateway = start_gateway("--coprocessors", 1, "--coprocessor-memory", "2M")
+    gateway.put("grown", SMALL)
+    assert gateway.request("PUT", "/datasets/grown/pin", {"kind": "coprocessor"}).status == 200
+    gateway.put("grown", LARGE)
+    wait_until(lambda: gateway.get("/datasets/grown")["error"], "the first pin to fail")
+    reply = gateway.request("PUT", "/datasets/grown/pin", {"kind": "cpu"})
+    assert reply.status == 200, reply.body
+    assert (reply.json()["resident_on"], reply.json()["error"]["code"]) == (["local0/cpu0"], "out_of_memory")

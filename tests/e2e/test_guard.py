@@ -1,20 +1,24 @@
 """Who may ask, and where the service listens."""
 
+import contextlib
 import ipaddress
 import struct
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, descriptors
+from harness import descriptors
 from specimens import SQUARES, squares
+from starting import refusal_to_start
 
 TOKEN = "correct-horse"
 
 
 def listening_addresses(pids):
     """The addresses at which these processes take TCP connections or datagrams."""
-    sockets = {target for pid in pids for target in descriptors(pid)}
+    sockets = set()
+    for pid in pids:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            sockets.update(descriptors(pid))
     for table in filter(Path.exists, (Path("/proc/net") / name for name in ("tcp", "tcp6", "udp", "udp6"))):
         for fields in map(str.split, table.read_text().splitlines()[1:]):
             if f"socket:[{fields[9]}]" in sockets and (fields[3] == "0A" or "udp" in table.name):
@@ -26,22 +30,29 @@ def listening_addresses(pids):
 def test_whole_process_tree_listens_only_on_loopback(start_gateway):
     gateway = start_gateway("--nodes", 2)
     gateway.run(squares())
-    lasting = [
-        pid for name in ("mpirun", "prterun", "quern-link", "quern-node") for pid in gateway.processes(name)
-    ]
-    addresses = list(listening_addresses([gateway.process.pid, *lasting, *gateway.processes("quern-worker")]))
+    opencl = {"language": "opencl", "source": "__kernel void run(__global int *y) {}"}
+    gateway.run(squares(program=opencl, steps=[{"kernel": "run", "global": [1], "args": ["y"]}]))
+    assert len(gateway.processes("quern-worker")) >= 2
+    addresses = list(listening_addresses([gateway.process.pid, *gateway.processes()]))
     assert addresses and all(address.is_loopback for address in addresses), addresses
 
 
 def test_address_beyond_loopback_needs_a_token(tmp_path):
-    command = [BUILD / "bin/quern-gateway", "--data", tmp_path, "--nodes", "0", "--listen", "0.0.0.0:0"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
-    assert (result.returncode, result.stdout) == (1, "") and "--token-file" in result.stderr
+    assert "--token-file" in refusal_to_start(tmp_path, "--listen", "0.0.0.0:0")
+
+
+@pytest.mark.parametrize(
+    "text", [b"two words", b" \n", TOKEN.encode("utf-16-le")], ids=["words", "empty", "utf-16"]
+)
+def test_token_file_that_holds_no_token_is_refused_and_not_quoted(tmp_path, text):
+    (tmp_path / "token").write_bytes(text)
+    complaint = refusal_to_start(tmp_path, "--token-file", tmp_path / "token")
+    assert str(tmp_path / "token") in complaint and "two" not in complaint
 
 
 def test_token_guards_all_but_health(start_gateway, tmp_path):
     (tmp_path / "token").write_text(f"{TOKEN}\n")
-    gateway = start_gateway("--token-file", tmp_path / "token", token=TOKEN)
+    gateway = start_gateway("--token-file", tmp_path / "token", token=TOKEN, env={"QUERN_LOG_LEVEL": "debug"})
     job = gateway.post(squares(), query="?wait=60", headers={"Host": "quern.example"}).json()
     assert job["outputs"]["y"]["data"] == SQUARES
 
@@ -62,8 +73,18 @@ def test_token_guards_all_but_health(start_gateway, tmp_path):
             reply = gateway.request(method, path, squares() if method == "POST" else None, headers)
             assert reply.problem(401, "unauthorized") and reply.headers["WWW-Authenticate"] == "Bearer"
 
+    replies = [
+        gateway.request("GET", f"/jobs?{key}={TOKEN}") for key in ("token", "access_token", "Authorization")
+    ]
+    replies.append(gateway.request("GET", "/jobs", headers={"Cookie": f"token={TOKEN}"}))
+    replies.append(gateway.request("GET", "/jobs", headers={"Authorization": f"Bearer {TOKEN}x"}))
+    assert all(TOKEN not in reply.problem(401, "unauthorized")["detail"] for reply in replies)
+
     gateway.token = TOKEN
     assert [each["id"] for each in gateway.get("/jobs")["jobs"]] == [job["id"]]
+    gateway.stop()
+    stored = [path.read_bytes() for path in (gateway.log, gateway.data / "quern.db")]
+    assert not any(TOKEN[:-1].encode() in each for each in stored)
 
 
 @pytest.mark.parametrize(

@@ -135,8 +135,8 @@ def test_dry_run_finds_mistakes_while_the_device_is_busy(gateway):
         assert current(gateway, blocker)["state"] == "running"
 
 
-def start_order(gateway, jobs):
-    return [job["name"] for job in sorted(map(gateway.wait, jobs), key=lambda job: job["started_at"])]
+def run_order(gateway, jobs):
+    return [job["name"] for job in sorted(map(gateway.wait, jobs), key=lambda job: job["finished_at"])]
 
 
 def ranked_jobs():
@@ -147,12 +147,12 @@ def ranked_jobs():
 def test_higher_priority_runs_first_and_then_the_oldest(gateway):
     with busy(gateway):
         jobs = [gateway.submit(job) for job in ranked_jobs()]
-    assert start_order(gateway, jobs) == ["high", "early", "late", "low"]
+    assert run_order(gateway, jobs) == ["high", "early", "late", "low"]
 
 
 def test_priority_holds_within_an_array_on_an_idle_device(gateway):
     gateway.run(squares(device=on("local0")))
-    assert start_order(gateway, gateway.submit(ranked_jobs())) == ["high", "early", "late", "low"]
+    assert run_order(gateway, gateway.submit(ranked_jobs())) == ["high", "early", "late", "low"]
 
 
 def test_job_that_must_wait_blocks_no_other(gateway):
