@@ -36,6 +36,7 @@ static const QnRoute routes[] = {
     {"DELETE", "/nodes/*/drain", .handle = qn_handle_undrain},
     {"GET", "/devices", .handle = qn_handle_devices},
     {"GET", "/health", .is_open = true, .handle = qn_handle_health},
+    {"GET", "/metrics", .handle = qn_handle_metrics},
     {"GET", "/openapi.json", .handle = qn_handle_asset},
     {"GET", "/", .is_open = true, .handle = qn_handle_dashboard},
     {"GET", "/static/*", .is_open = true, .handle = qn_handle_asset},

@@ -121,6 +121,18 @@ def test_a_reference_is_marked(gateway):
     assert [span["args"].get("reference") for span in named(spans_of(gateway, job), "nap")] == [None, True]
 
 
+def test_a_reference_that_fails_adds_its_log_and_its_spans(offload):
+    """Only the reference, which is not split, has all the rows."""
+    source = '#include <stdio.h>\nvoid k(int n) { printf("%d rows\\n", n); if (n > 1) __builtin_trap(); }'
+    job = c_job({"kernel": "k", "args": ["len(x)"]}, buffers={"x": zeros("int32", 2)}, outputs=["x"])
+    job |= {"program": {"language": "c", "source": source}, "split": {"slice": ["x"], "parts": 2}}
+    job = offload.finish(job | {"verify": True})
+    assert job["log"] == "1 rows\n1 rows\n\n[the log of the reference, which failed]\n2 rows\n"
+    assert "".join(event.data["text"] for event in offload.events(job) if event.type == "log") == job["log"]
+    (last,) = named(spans_of(offload, job), "steps")
+    assert (last["args"]["reference"], last["args"]["state"]) == (True, "kernel_fault")
+
+
 def test_failed_jobs_show_what_is_known(gateway):
     spans = spans_of(gateway, gateway.finish(c_job(nap(20), {"kernel": "crash"})))
     assert (spans[-1]["cat"], spans[-1]["args"]["state"]) == ("step", "kernel_fault") and spans[-1][
