@@ -15,7 +15,7 @@ COPY common common
 COPY gateway gateway
 COPY node node
 COPY client client
-COPY kernels/include kernels/include
+COPY kernels kernels
 RUN cmake -S . -B build -DBUILD_TESTING=OFF \
     && cmake --build build --parallel "$(nproc)" \
     && cmake --install build --prefix /staged

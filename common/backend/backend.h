@@ -3,8 +3,9 @@
  *
  * Only workers load backends (their own, and `host` for host steps), and call them from one thread. The
  * process already has the device's cores as its affinity, and a scratch folder of its own as TMPDIR and
- * working folder. Kernels print to standard output. After an error with QN_KERNEL_FAULT the process is
- * replaced. */
+ * working folder. It is confined right after the plug-in is loaded, which must start no thread; only
+ * `discover` runs outside the sandbox. Kernels print to standard output. After an error with QN_KERNEL_FAULT
+ * the process is replaced. */
 #pragma once
 
 #include "backend/artifact.h"
@@ -90,8 +91,19 @@ typedef bool (*QnNativeCall)(void *queue, void *context, GError **error);
 /* Memory given to memory_view is aligned to this. */
 enum { QN_VIEW_ALIGN_BYTES = 256 };
 
+/* What a backend's driver and compilers need of the sandbox, beyond the system's programs and libraries.
+ * Lists end with NULL, and may be NULL. Paths are patterns for glob(3), and need not match. */
+typedef struct {
+    const char *const *compilers; /* on the PATH or absolute; their installations can be read */
+    const char *const *readable;
+    const char *const *writable; /* existing files only, such as device nodes, which ioctl may then drive */
+    bool runs_programs;          /* also while it serves, and in folders that it makes */
+    bool makes_sockets;          /* local ones, which reach nobody */
+} QnRights;
+
 typedef struct {
     uint32_t version;
+    QnRights rights;
 
     /* Appends a QnDeviceInfo for each device, in an order that is the same in every process. */
     bool (*discover)(QnArena *arena, GArray *infos, GError **error);

@@ -146,12 +146,31 @@ bool qn_group_cannot_start(const QnGroup *group)
     return group->cannot_start;
 }
 
+/* Beyond loopback, whoever holds the token need not be trusted with the host. */
+static bool admit(QnGroup *group, const QnNode *node)
+{
+    const QnConfig *config = group->owner->config;
+    g_autofree char *missing = qn_node_describe_missing_guards(node);
+    if (missing && config->is_public && !config->allows_unconfined) {
+        g_autofree char *reason = g_strdup_printf("%s cannot confine jobs (%s), and the gateway listens "
+                                                  "beyond loopback; --allow-unconfined uses it even so",
+                                                  node->name, missing);
+        fail(group, reason);
+        return false;
+    }
+    if (missing)
+        g_message("%s does not fully confine jobs: %s", node->name, missing);
+    return true;
+}
+
 static void take_hello(QnGroup *group, QnNode *node, GBytes *body)
 {
     if (node->state == QN_NODE_UP || !qn_node_take_inventory(node, body)) {
         fail(group, "its agent sent a malformed greeting");
         return;
     }
+    if (!admit(group, node))
+        return;
     if (node->state == QN_NODE_DOWN || node->origin != QN_ORIGIN_LOCAL)
         g_message("%s is up", node->name);
     node->state = QN_NODE_UP;

@@ -55,12 +55,27 @@ static void add_setting(Launch *launch, const char *flag, uint64_t value)
                            qn_arena_printf(launch->arena, "--%s=%" G_GUINT64_FORMAT, flag, value));
 }
 
+static void add_path(Launch *launch, const char *flag, const char *path)
+{
+    if (path)
+        g_strv_builder_add(launch->words, qn_arena_printf(launch->arena, "--%s=%s", flag, path));
+}
+
 static void add_node_settings(Launch *launch)
 {
     const QnConfig *config = launch->plan->config;
     add_setting(launch, "memory", config->node_bytes);
     add_setting(launch, "coprocessors", config->n_coprocessors);
     add_setting(launch, "coprocessor-memory", config->coprocessor_bytes);
+    add_setting(launch, "compile-timeout", config->compile_timeout_s);
+    add_setting(launch, "compile-memory", config->compile_bytes);
+    add_setting(launch, "scratch-size", config->scratch_bytes);
+    for (const char *const *folder = config->readable_folders; *folder; folder++)
+        add_path(launch, "allow-read", *folder);
+    /* Other hosts may share this one's files. */
+    add_path(launch, "hide", config->data_folder);
+    add_path(launch, "hide", config->token_file);
+    add_path(launch, "hide", config->tls_key_file);
 }
 
 static void add_link(const Launch *launch)

@@ -1,5 +1,7 @@
 #include "cluster/node.h"
 
+#include "wire/guards.h"
+
 QnNode *qn_node_new(const char *name, QnOrigin origin)
 {
     QnNode *node = g_new0(QnNode, 1);
@@ -50,4 +52,14 @@ bool qn_node_take_inventory(QnNode *node, GBytes *body)
     qn_arena_free(node->arena);
     node->arena = g_steal_pointer(&arena);
     return true;
+}
+
+char *qn_node_describe_missing_guards(const QnNode *node)
+{
+    GString *text = g_string_new("");
+    for (QnGuard guard = 0; guard < QN_N_GUARDS; guard++)
+        if (!(node->inventory.guards >> guard & 1))
+            g_string_append_printf(text, "%s\"%s\" needs %s", text->len ? "; " : "", qn_guards[guard].name,
+                                   qn_guards[guard].needs);
+    return g_string_free(text, text->len == 0);
 }

@@ -51,6 +51,9 @@ void qn_node_free(QnNode *node);
 /* Replaces its devices with those of a HELLO message. False if that is malformed. */
 bool qn_node_take_inventory(QnNode *node, GBytes *body);
 
+/* What its sandbox lacks, or NULL. */
+char *qn_node_describe_missing_guards(const QnNode *node);
+
 static inline bool qn_node_is_draining(const QnNode *node)
 {
     return node->state == QN_NODE_UP && (node->is_drained || node->is_retiring);

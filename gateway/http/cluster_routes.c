@@ -2,11 +2,21 @@
 #include "http/routes.h"
 #include "suggest.h"
 
+#include "wire/guards.h"
+
 static const char *state_name(const QnNode *node)
 {
     static const char *const names[] = {
         [QN_NODE_STARTING] = "starting", [QN_NODE_UP] = "up", [QN_NODE_DOWN] = "down"};
     return qn_node_is_draining(node) ? "draining" : names[node->state];
+}
+
+static json_t *describe_guards(uint32_t guards)
+{
+    json_t *sandbox = json_object();
+    for (QnGuard guard = 0; guard < QN_N_GUARDS; guard++)
+        json_object_set_new(sandbox, qn_guards[guard].name, json_boolean(guards >> guard & 1));
+    return sandbox;
 }
 
 static json_t *node_json(const QnNode *node)
@@ -15,7 +25,7 @@ static json_t *node_json(const QnNode *node)
     for (uint32_t i = 0; i < node->n_devices; i++)
         json_array_append_new(devices, json_string(node->devices[i].inventory.id));
     // clang-format off
-    return json_pack("{ss ss? ss ss? si si so s[] so}",
+    return json_pack("{ss ss? ss ss? si si so so so}",
         "name", node->name,
         "host", node->inventory.host ? node->inventory.host : node->origin == QN_ORIGIN_HOST ? node->name : NULL,
         "state", state_name(node),
@@ -23,7 +33,7 @@ static json_t *node_json(const QnNode *node)
         "mpi_rank", (int)node->rank,
         "jobs", (int)node->n_tickets,
         "pid", node->state == QN_NODE_UP ? json_integer(node->inventory.pid) : json_null(),
-        "sandbox",
+        "sandbox", node->arena ? describe_guards(node->inventory.guards) : json_null(),
         "devices", devices);
     // clang-format on
 }

@@ -1,5 +1,6 @@
 #include "child.h"
 
+#include "environment.h"
 #include "folder.h"
 #include "wire/worker.h"
 
@@ -9,9 +10,10 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { PIPE_BYTES = 64 * 1024, MAX_DYING_MS = 500 };
+enum { PIPE_BYTES = 64 * 1024, MAX_DYING_MS = 500, BUSY_LOOK_MS = 50, IDLE_LOOK_MS = 1000 };
 
 struct QnChild {
     GPid pid;
@@ -20,6 +22,10 @@ struct QnChild {
     QnBlob *status;
     int output_fd;
     guint output_watch, exit_watch;
+    QnQuota quota;
+    guint look_timer, look_ms;
+    bool is_busy, was_over;
+    GError *excess;
     const QnChildHandlers *handlers;
     void *context;
 };
@@ -27,6 +33,8 @@ struct QnChild {
 static void child_free(QnChild *child)
 {
     g_clear_handle_id(&child->output_watch, g_source_remove);
+    g_clear_handle_id(&child->look_timer, g_source_remove);
+    g_clear_error(&child->excess);
     g_clear_pointer(&child->channel, qn_channel_free);
     g_clear_pointer(&child->status, qn_blob_unref);
     if (child->output_fd >= 0)
@@ -57,8 +65,8 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
 static void on_message(const QnMessage *message, void *context)
 {
     QnChild *child = context;
-    /* A worker has no files to name: the agent would be reading them on its behalf. */
-    if (message->attachment.blob && qn_blob_path(message->attachment.blob))
+    /* Any other file could block the agent or shrink under it, and a name would be opened with its rights. */
+    if (message->attachment.blob && !qn_extent_is_shared(&message->attachment))
         qn_child_kill(child);
     else
         child->handlers->on_message(message, child->context);
@@ -90,6 +98,44 @@ static void on_exited(GPid pid, int status, void *context)
     child_free(child);
 }
 
+static gboolean on_look(void *context);
+
+static void look_again(QnChild *child)
+{
+    guint look_ms = child->is_busy || child->was_over ? BUSY_LOOK_MS : IDLE_LOOK_MS;
+    if (look_ms == child->look_ms)
+        return;
+    g_clear_handle_id(&child->look_timer, g_source_remove);
+    child->look_timer = g_timeout_add(child->look_ms = look_ms, on_look, child);
+}
+
+/* Memory must be over twice running, since a process that is about to exec shows all of its parent's. */
+static gboolean on_look(void *context)
+{
+    QnChild *child = context;
+    g_autoptr(GError) excess = NULL;
+    if (!child->excess && !qn_quota_check(&child->quota, child->pid, child->folder, &excess) &&
+        (child->was_over || excess->code != QN_OUT_OF_MEMORY)) {
+        child->excess = g_steal_pointer(&excess);
+        qn_child_kill(child);
+    }
+    child->was_over = excess;
+    look_again(child);
+    return G_SOURCE_CONTINUE;
+}
+
+void qn_child_watch(QnChild *child, const QnQuota *quota, bool is_busy)
+{
+    child->quota = *quota;
+    child->is_busy = is_busy;
+    look_again(child);
+}
+
+const GError *qn_child_excess(const QnChild *child)
+{
+    return child->excess;
+}
+
 /* Between fork and exec. */
 static void settle_in(void *data)
 {
@@ -104,28 +150,11 @@ static void settle_in(void *data)
         close(fd);
 }
 
-static char **child_environment(const char *folder, const QnHome *home)
-{
-    static const char *const foreign[] = {"OMPI_", "ORTE_", "OPAL_", "PMIX_", "PRTE_", "QUERN_"};
-    char **environment = g_get_environ();
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++)
-            if (g_str_has_prefix(*name, foreign[i]))
-                environment = g_environ_unsetenv(environment, *name);
-    g_autofree char *n_threads = g_strdup_printf("%d", CPU_COUNT(home->cores));
-    g_autofree char *size = g_strdup_printf("%" G_GUINT64_FORMAT, home->share->coprocessor_bytes);
-    environment = g_environ_setenv(environment, QN_COPROCESSOR_BYTES_VARIABLE, size, TRUE);
-    environment = g_environ_setenv(environment, "OMP_NUM_THREADS", n_threads, TRUE);
-    /* A third of libgomp's own. With much less, threads fall asleep between the launches of a loop. */
-    environment = g_environ_setenv(environment, "GOMP_SPINCOUNT", "100000", FALSE);
-    return g_environ_setenv(environment, "TMPDIR", folder, TRUE);
-}
-
 static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, GError **error)
 {
     int sockets[2], output[2];
-    if (!g_mkdtemp(child->folder))
+    /* The worker may become another user. The folder above keeps everyone else out. */
+    if (!g_mkdtemp(child->folder) || chmod(child->folder, 0777) != 0)
         return qn_fail_errno(error, "cannot make a folder in %s", home->scratch_folder);
     if (!(child->status = qn_blob_new_shared(sizeof(QnWorkerStatus), error)))
         return false;
@@ -133,7 +162,7 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
         return qn_fail_errno(error, "cannot make a socket for a worker");
     child->channel = qn_channel_new(sockets[0]);
 
-    g_auto(GStrv) environment = child_environment(child->folder, home);
+    g_auto(GStrv) environment = qn_worker_environment(child->folder, home->share, home->cores);
     bool ok = g_unix_open_pipe(output, FD_CLOEXEC, error);
     if (ok) {
         child->output_fd = output[0];
@@ -156,8 +185,11 @@ QnChild *qn_child_start(const QnHome *home, const char *role, QnBackendId backen
     *child = (QnChild){.output_fd = -1, .handlers = handlers, .context = context};
     child->folder = g_strdup_printf("%s/%s-XXXXXX", home->scratch_folder, role);
     g_autofree char *program = qn_install_path("bin/quern-worker"), *number = g_strdup_printf("%u", index);
-    if (!spawn(child, home, (const char *[]){program, role, qn_backend_names[backend], number, NULL},
-               error)) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, program, role, qn_backend_names[backend], number, NULL);
+    g_strv_builder_addv(words, (const char **)home->marked_paths);
+    g_auto(GStrv) command = g_strv_builder_end(words);
+    if (!spawn(child, home, (const char *const *)command, error)) {
         child_free(child);
         return NULL;
     }
@@ -193,7 +225,7 @@ void qn_child_reset_step(QnChild *child)
 void qn_child_kill(QnChild *child)
 {
     kill(-child->pid, SIGKILL);
-    kill(child->pid, SIGKILL); /* in case it has left its process group */
+    kill(child->pid, SIGKILL); /* without a sandbox, it may have left its process group */
 }
 
 static void on_collected(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, void *context G_GNUC_UNUSED)

@@ -1,6 +1,7 @@
 /* A quern-worker process with its channel, its output and a scratch folder of its own. Main loop only. */
 #pragma once
 
+#include "quota.h"
 #include "share.h"
 #include "wire/channel.h"
 
@@ -11,6 +12,9 @@ typedef struct {
     const char *scratch_folder;
     const QnShare *share;
     const cpu_set_t *cores;
+    const char *const *marked_paths; /* as in wire/worker.h; ends with NULL */
+    uint64_t scratch_bytes, compile_bytes;
+    int compile_timeout_s;
 } QnHome;
 
 typedef struct {
@@ -33,6 +37,11 @@ void qn_child_drain_output(QnChild *child);
 uint32_t qn_child_step(QnChild *child);
 /* For a worker that is idle. */
 void qn_child_reset_step(QnChild *child);
+
+/* From now on it is killed if it exceeds `quota`. The agent looks more often while it is busy. */
+void qn_child_watch(QnChild *child, const QnQuota *quota, bool is_busy);
+/* The error of qn_quota_check for which it was killed, or NULL. */
+const GError *qn_child_excess(const QnChild *child);
 
 /* on_exit follows from the main loop. */
 void qn_child_kill(QnChild *child);

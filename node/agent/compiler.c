@@ -2,7 +2,7 @@
 
 #include "cache.h"
 
-enum { COMPILE_TIMEOUT_S = 300, MAX_OUTPUT_BYTES = 4096 };
+enum { MAX_OUTPUT_BYTES = 4096 };
 
 typedef struct {
     QnCompiled callback;
@@ -99,9 +99,10 @@ static void on_output(QnBytes text, void *context)
 static void on_compiler_exit(const char *how, void *context)
 {
     Build *build = context;
-    build->child = NULL;
+    const GError *excess = qn_child_excess(g_steal_pointer(&build->child));
     if (!build->artifact && !build->error)
-        qn_fail(&build->error, QN_COMPILE_ERROR, "the compiler %s\n%s", how, build->output->str);
+        qn_fail(&build->error, QN_COMPILE_ERROR, "the compiler %s\n%s", excess ? excess->message : how,
+                build->output->str);
     finish(build);
 }
 
@@ -110,8 +111,9 @@ static gboolean on_timer(void *context)
     Build *build = context;
     build->timer = 0;
     if (!build->error)
-        qn_fail(&build->error, QN_COMPILE_ERROR, "compiling took longer than the limit of %d s",
-                COMPILE_TIMEOUT_S);
+        qn_fail(&build->error, QN_COMPILE_ERROR,
+                "compiling took longer than the limit of %d s; see --compile-timeout",
+                build->compiler->home->compile_timeout_s);
     finish(build);
     return G_SOURCE_REMOVE;
 }
@@ -119,17 +121,24 @@ static gboolean on_timer(void *context)
 static void start_builds(QnCompiler *compiler)
 {
     static const QnChildHandlers handlers = {on_message, on_output, on_compiler_exit};
-    guint n_at_once = MAX(2, CPU_COUNT(&compiler->home->share->cores));
+    const QnHome *home = compiler->home;
+    int n_cores = CPU_COUNT(&home->share->cores);
+    guint n_at_once = MAX(2, n_cores);
     for (guint i = 0; i < MIN(compiler->builds->len, n_at_once); i++) {
         Build *build = compiler->builds->pdata[i];
         if (build->timer || !build->program)
             continue;
-        build->child = qn_child_start(compiler->home, "compile", build->target->backend, build->target->index,
+        build->child = qn_child_start(home, "compile", build->target->backend, build->target->index,
                                       &handlers, build, &build->error);
-        build->timer = g_timeout_add(build->child ? COMPILE_TIMEOUT_S * 1000 : 0, on_timer, build);
-        if (build->child)
-            qn_channel_send(qn_child_channel(build->child),
-                            &(QnMessage){.type = QN_MESSAGE_COMPILE, .body = build->program});
+        build->timer = g_timeout_add(build->child ? home->compile_timeout_s * 1000 : 0, on_timer, build);
+        if (!build->child)
+            continue;
+        qn_child_watch(build->child,
+                       &(QnQuota){home->compile_bytes, home->scratch_bytes, qn_max_worker_tasks(n_cores),
+                                  "--compile-memory"},
+                       true);
+        qn_channel_send(qn_child_channel(build->child),
+                        &(QnMessage){.type = QN_MESSAGE_COMPILE, .body = build->program});
     }
 }
 

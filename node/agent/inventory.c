@@ -4,10 +4,13 @@
 
 /* A driver that hangs costs the node that backend, not its start. */
 enum { PROBE_TIMEOUT_S = 30 };
+/* After one for each backend comes one that tries the sandbox. */
+enum { SANDBOX_PROBE = QN_N_BACKENDS, N_PROBES };
 
 typedef struct {
     QnSurvey *survey;
     QnBackendId backend;
+    const char *subject; /* what the node goes without if it fails */
     QnChild *child;
     bool has_answered;
     QnInventory found;
@@ -16,7 +19,7 @@ typedef struct {
 struct QnSurvey {
     const QnHome *home;
     QnArena *arena;
-    Probe probes[QN_N_BACKENDS];
+    Probe probes[N_PROBES];
     guint timer;
     QnInventory inventory;
     void (*on_done)(const QnInventory *inventory, void *context);
@@ -71,13 +74,12 @@ static void merge(QnSurvey *survey)
     }
 
     QnInventory *inventory = &survey->inventory;
-    *inventory = (QnInventory){g_get_host_name(),
-                               getpid(),
-                               CPU_COUNT(&share->cores),
-                               share->memory_bytes,
-                               0,
-                               0,
-                               qn_arena_array(survey->arena, QnTargetInfo, all->len)};
+    *inventory = (QnInventory){.host = g_get_host_name(),
+                               .pid = getpid(),
+                               .n_cores = CPU_COUNT(&share->cores),
+                               .memory_bytes = share->memory_bytes,
+                               .guards = survey->probes[SANDBOX_PROBE].found.guards,
+                               .targets = qn_arena_array(survey->arena, QnTargetInfo, all->len)};
     for (uint32_t device = 0; device < n_devices; device++) {
         uint32_t first = inventory->n_targets;
         for (guint i = 0; i < all->len; i++) {
@@ -97,7 +99,7 @@ static void merge(QnSurvey *survey)
 
 static bool is_probing(const QnSurvey *survey)
 {
-    for (int i = 0; i < QN_N_BACKENDS; i++)
+    for (int i = 0; i < N_PROBES; i++)
         if (survey->probes[i].child)
             return true;
     return false;
@@ -107,9 +109,9 @@ static gboolean on_timer(void *context)
 {
     QnSurvey *survey = context;
     survey->timer = 0;
-    for (Probe *probe = survey->probes; probe < survey->probes + QN_N_BACKENDS; probe++) {
+    for (Probe *probe = survey->probes; probe < survey->probes + N_PROBES; probe++) {
         if (probe->child)
-            g_message("no %s devices: the driver did not answer", qn_backend_names[probe->backend]);
+            g_message("no %s: the probe did not answer", probe->subject);
         g_clear_pointer(&probe->child, qn_child_stop);
     }
     merge(survey);
@@ -134,8 +136,7 @@ static void on_message(const QnMessage *message, void *context)
     probe->found.n_targets = 0;
     qn_decode(qn_code_result, message->body, probe->survey->arena, &failure);
     if (failure.code != QN_NO_DEVICE)
-        g_message("no %s devices: %s", qn_backend_names[probe->backend],
-                  failure.detail ? failure.detail : "no reason");
+        g_message("no %s: %s", probe->subject, failure.detail ? failure.detail : "no reason");
 }
 
 static void on_probe_exit(const char *how, void *context)
@@ -143,24 +144,32 @@ static void on_probe_exit(const char *how, void *context)
     Probe *probe = context;
     probe->child = NULL;
     if (!probe->has_answered)
-        g_message("no %s devices: the probe %s", qn_backend_names[probe->backend], how);
+        g_message("no %s: the probe %s", probe->subject, how);
     set_timer(probe->survey);
+}
+
+static void start_probe(Probe *probe, const char *role)
+{
+    static const QnChildHandlers handlers = {.on_message = on_message, .on_exit = on_probe_exit};
+    g_autoptr(GError) error = NULL;
+    if (!(probe->child =
+              qn_child_start(probe->survey->home, role, probe->backend, 0, &handlers, probe, &error)))
+        g_message("no %s: %s", probe->subject, error->message);
 }
 
 QnSurvey *qn_survey_start(const QnHome *home, void (*on_done)(const QnInventory *inventory, void *context),
                           void *context)
 {
-    static const QnChildHandlers handlers = {.on_message = on_message, .on_exit = on_probe_exit};
     QnSurvey *survey = g_new0(QnSurvey, 1);
     *survey = (QnSurvey){.home = home, .arena = qn_arena_new(), .on_done = on_done, .context = context};
     for (QnBackendId id = 0; id < QN_N_BACKENDS; id++) {
-        Probe *probe = &survey->probes[id];
-        *probe = (Probe){.survey = survey, .backend = id};
-        g_autoptr(GError) error = NULL;
-        if (qn_backend_installed(id) && (id != QN_BACKEND_OFFLOAD || home->share->n_coprocessors) &&
-            !(probe->child = qn_child_start(home, "probe", id, 0, &handlers, probe, &error)))
-            g_message("no %s devices: %s", qn_backend_names[id], error->message);
+        survey->probes[id] = (Probe){
+            survey, id, .subject = qn_arena_printf(survey->arena, "%s devices", qn_backend_names[id])};
+        if (qn_backend_installed(id) && (id != QN_BACKEND_OFFLOAD || home->share->n_coprocessors))
+            start_probe(&survey->probes[id], "probe");
     }
+    survey->probes[SANDBOX_PROBE] = (Probe){survey, QN_BACKEND_HOST, .subject = "sandbox"};
+    start_probe(&survey->probes[SANDBOX_PROBE], "try");
     set_timer(survey);
     return survey;
 }
@@ -168,7 +177,7 @@ QnSurvey *qn_survey_start(const QnHome *home, void (*on_done)(const QnInventory 
 void qn_survey_free(QnSurvey *survey)
 {
     g_clear_handle_id(&survey->timer, g_source_remove);
-    for (int i = 0; i < QN_N_BACKENDS; i++)
+    for (int i = 0; i < N_PROBES; i++)
         g_clear_pointer(&survey->probes[i].child, qn_child_stop);
     qn_arena_free(survey->arena);
     g_free(survey);

@@ -95,9 +95,29 @@ static char *make_scratch_folder(GError **error)
     return NULL;
 }
 
+/* Open MPI's shared memory and other workers' folders lie in the temporary folder. */
+static GStrv mark_paths(GStrv readable, GStrv hidden, const char *cache_folder, const char *scratch_folder)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    g_autoptr(GStrvBuilder) marked = g_strv_builder_new();
+    for (char **path = readable; path && *path; path++)
+        g_strv_builder_add(marked, qn_arena_printf(arena, "+%s", *path));
+    for (char **path = hidden; path && *path; path++)
+        g_strv_builder_add(marked, qn_arena_printf(arena, "-%s", *path));
+    g_strv_builder_add_many(marked, qn_arena_printf(arena, "-%s/.ssh", g_get_home_dir()),
+                            qn_arena_printf(arena, "-%s", cache_folder),
+                            qn_arena_printf(arena, "-%s", scratch_folder),
+                            qn_arena_printf(arena, "-%s", g_get_tmp_dir()), NULL);
+    return g_strv_builder_end(marked);
+}
+
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    g_autofree char *cache_folder = NULL, *memory = NULL, *coprocessor_memory = NULL;
+    g_autofree char *cache_folder = NULL, *memory = NULL, *coprocessor_memory = NULL, *compile_memory = NULL,
+                    *scratch_size = NULL;
+    g_auto(GStrv) readable = NULL, hidden = NULL;
+    QnHome home = {
+        .scratch_bytes = (uint64_t)1 << 30, .compile_bytes = (uint64_t)4 << 30, .compile_timeout_s = 300};
     QnShare share = {.count = 1, .coprocessor_bytes = QN_DEFAULT_COPROCESSOR_BYTES};
     const GOptionEntry entries[] = {
         {"cache", 0, 0, G_OPTION_ARG_FILENAME, &cache_folder, "Where compiled programs are kept", "DIR"},
@@ -106,6 +126,13 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "For arrays (its part of the machine's)", "SIZE"},
         {"coprocessors", 0, 0, G_OPTION_ARG_INT, &share.n_coprocessors, "Offload devices (0)", "N"},
         {"coprocessor-memory", 0, 0, G_OPTION_ARG_STRING, &coprocessor_memory, "Of each (1G)", "SIZE"},
+        {"compile-timeout", 0, 0, G_OPTION_ARG_INT, &home.compile_timeout_s, "For a compile (300)",
+         "SECONDS"},
+        {"compile-memory", 0, 0, G_OPTION_ARG_STRING, &compile_memory, "For a compile (4G)", "SIZE"},
+        {"scratch-size", 0, 0, G_OPTION_ARG_STRING, &scratch_size, "For a job's or compile's files (1G)",
+         "SIZE"},
+        {"allow-read", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &readable, "What jobs may also read", "DIR"},
+        {"hide", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &hidden, "What they may not, wherever it lies", "PATH"},
         {0}};
     qn_service_start(argv, "A Quern node's agent: an MPI rank that quern-gateway starts with mpirun.",
                      entries);
@@ -116,9 +143,16 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     g_autofree char *scratch_folder = NULL;
     if (!qn_service_read_size("memory", memory, &share.memory_bytes, &error) ||
         !qn_service_read_size("coprocessor-memory", coprocessor_memory, &share.coprocessor_bytes, &error) ||
+        !qn_service_read_size("compile-memory", compile_memory, &home.compile_bytes, &error) ||
+        !qn_service_read_size("scratch-size", scratch_size, &home.scratch_bytes, &error) ||
         !qn_share_find(&share, &error) || !(scratch_folder = make_scratch_folder(&error)))
         return qn_service_fail(error);
-    Agent agent = {.home = {scratch_folder, &share, &share.cores}};
+    g_auto(GStrv) marked_paths = mark_paths(readable, hidden, cache_folder, scratch_folder);
+    home.scratch_folder = scratch_folder;
+    home.share = &share;
+    home.cores = &share.cores;
+    home.marked_paths = (const char *const *)marked_paths;
+    Agent agent = {.home = home};
     bool ok = serve(&agent, cache_folder, &error);
     qn_folder_remove(scratch_folder);
     if (!ok)

@@ -71,6 +71,8 @@ static bool take_result(QnSeat *seat, QnTask *task, GBytes *body)
         return false;
     qn_child_drain_output(seat->child);
     seat->is_used = true;
+    if (seat->is_busy)
+        qn_seat_watch(seat, NULL);
     qn_supply_settle(runner->workshop->supply, task, &result);
     if (result.worker_spent)
         qn_seat_dismiss(seat, NULL);
@@ -173,6 +175,7 @@ static gboolean on_not_brief(void *context)
 {
     QnRunner *runner = context;
     qn_task_tell_start(runner->running);
+    qn_seat_watch(seat_of(runner, runner->running), &runner->running->order.footprint);
     runner->timer = g_timeout_add(runner->running->order.timeout_ms - BRIEF_MS, on_timeout, runner);
     return G_SOURCE_REMOVE;
 }

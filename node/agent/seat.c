@@ -1,6 +1,8 @@
 #include "seat.h"
 
 enum { START_TIMEOUT_S = 120 };
+/* For drivers, libraries and what kernels allocate, on a node whose arrays fill its memory. */
+#define ALLOWANCE_BYTES ((uint64_t)1 << 30)
 
 void qn_seat_dismiss(QnSeat *seat, GError *fate)
 {
@@ -60,6 +62,9 @@ static void on_worker_exit(const char *how, void *context)
 {
     QnSeat *seat = context;
     g_autoptr(GError) fate = g_steal_pointer(&seat->fate);
+    const GError *excess = qn_child_excess(seat->child);
+    if (!fate && excess)
+        fate = g_error_new(QN_ERROR, excess->code, "the job %s", excess->message);
     if (!fate)
         fate = seat->state != QN_SEAT_STARTING
                    ? g_error_new(QN_ERROR, QN_KERNEL_FAULT, "the kernel %s", how)
@@ -81,6 +86,20 @@ static gboolean on_start_timeout(void *context)
     return G_SOURCE_REMOVE;
 }
 
+/* A job's buffers count once more, for their copies as snapshots and outputs. */
+void qn_seat_watch(QnSeat *seat, const QnFootprint *job)
+{
+    const QnShare *share = seat->home->share;
+    uint64_t memory_bytes = share->memory_bytes + ALLOWANCE_BYTES +
+                            (job ? job->own_bytes + job->block_bytes : 0) +
+                            (seat->target->backend == QN_BACKEND_OFFLOAD ? share->coprocessor_bytes : 0);
+    seat->is_busy = job;
+    qn_child_watch(seat->child,
+                   &(QnQuota){MIN(memory_bytes, share->machine_bytes / 10 * 9), seat->home->scratch_bytes,
+                              qn_max_worker_tasks(CPU_COUNT(seat->home->cores)), "--node-memory"},
+                   seat->is_busy);
+}
+
 bool qn_seat_start(QnSeat *seat, GError **error)
 {
     static const QnChildHandlers handlers = {on_message, on_output, on_worker_exit};
@@ -89,6 +108,7 @@ bool qn_seat_start(QnSeat *seat, GError **error)
     if (!seat->child)
         return false;
     seat->state = QN_SEAT_STARTING;
+    qn_seat_watch(seat, NULL);
     seat->programs = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     seat->start_timer = g_timeout_add(START_TIMEOUT_S * 1000, on_start_timeout, seat);
     return true;

@@ -30,9 +30,12 @@ struct QnSeat {
     guint start_timer;
     uint32_t n_forgetting; /* blocks that it has yet to let go */
     bool is_used;          /* a job has ended in it */
+    bool is_busy;          /* it is watched for a job */
 };
 
 bool qn_seat_start(QnSeat *seat, GError **error);
+/* Holds the worker to the quota for this job, or with NULL to that for none. */
+void qn_seat_watch(QnSeat *seat, const QnFootprint *job);
 /* Kills the worker, whose exit then has this fate. Takes over `fate`, which may be NULL. */
 void qn_seat_dismiss(QnSeat *seat, GError *fate);
 /* Kills it now, with no further call to its handlers. */

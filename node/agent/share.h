@@ -14,6 +14,7 @@ typedef struct {
     uint64_t coprocessor_bytes;
     uint64_t memory_bytes; /* found if it is 0 */
 
+    uint64_t machine_bytes; /* all the memory that this process could use */
     cpu_set_t cores;
     cpu_set_t device_cores[1 + QN_MAX_COPROCESSORS]; /* the CPU's, then each coprocessor's */
 } QnShare;

@@ -1,7 +1,8 @@
-/* quern-worker: the only process that loads a driver or runs users' code. Its agent starts it in one of three
- * roles: to list a backend's devices, to compile one program, or to serve one device. */
+/* quern-worker: the only process that loads a driver or runs users' code. Its agent starts it in one of four
+ * roles: to list a backend's devices, to try the sandbox, to compile one program, or to serve one device. */
 #include "blas/library.h"
 #include "folder.h"
+#include "sandbox/sandbox.h"
 #include "serve.h"
 
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool probe(QnWorker *worker, uint32_t index G_GNUC_UNUSED, GError **error)
+static bool probe(QnWorker *worker, GError **error)
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     g_autoptr(GArray) infos = g_array_new(FALSE, TRUE, sizeof(QnDeviceInfo));
@@ -60,24 +61,42 @@ static bool serve(QnWorker *worker, uint32_t index, GError **error)
     return true;
 }
 
-static const struct {
-    const char *name;
-    bool (*play)(QnWorker *worker, uint32_t index, GError **error);
-} roles[] = {{"probe", probe}, {"compile", compile}, {"serve", serve}};
+static bool report_guards(QnWorker *worker, uint32_t guards)
+{
+    qn_channel_send_coded(worker->channel, (QnMessage){.type = QN_MESSAGE_DEVICES}, qn_code_inventory,
+                          &(QnInventory){.host = "", .guards = guards});
+    return true;
+}
 
-static bool play(QnWorker *worker, const char *role, const char *backend, uint32_t index, GError **error)
+static bool load_backend(QnWorker *worker, const char *name, GError **error)
 {
     for (QnBackendId id = 0; id < QN_N_BACKENDS; id++)
-        for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-            if (g_str_equal(backend, qn_backend_names[id]) && g_str_equal(role, roles[i].name))
-                return (worker->backend = qn_backend_load(worker->backend_id = id, error)) &&
-                       roles[i].play(worker, index, error);
-    return qn_fail(error, QN_INTERNAL, "a worker cannot %s with %s", role, backend);
+        if (g_str_equal(name, qn_backend_names[id]))
+            return (worker->backend = qn_backend_load(worker->backend_id = id, error));
+    return qn_fail(error, QN_INTERNAL, "there is no backend %s", name);
+}
+
+/* A probe runs no code of a user's, and a driver's first use may have to make its device files. */
+static bool play(QnWorker *worker, char **argv, GError **error)
+{
+    const char *role = argv[1];
+    uint32_t index = (uint32_t)g_ascii_strtoull(argv[3], NULL, 10), guards;
+    if (!load_backend(worker, argv[2], error))
+        return false;
+    if (g_str_equal(role, "probe"))
+        return probe(worker, error);
+    QnSandbox sandbox = {worker->backend->rights, (const char *const *)argv + 4};
+    sandbox.rights.runs_programs |= g_str_equal(role, "compile");
+    if (!qn_sandbox_enter(&sandbox, &guards, error))
+        return false;
+    return g_str_equal(role, "compile") ? compile(worker, index, error)
+           : g_str_equal(role, "serve") ? serve(worker, index, error)
+                                        : report_guards(worker, guards);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 4 || fcntl(QN_WORKER_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
+    if (argc < 4 || fcntl(QN_WORKER_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
         g_printerr("quern-worker is started by quern-node; run quern-gateway to start both\n");
         return 2;
     }
@@ -86,7 +105,7 @@ int main(int argc, char **argv)
 
     QnWorker worker = {.channel = qn_channel_new(QN_WORKER_CHANNEL_FD)};
     GError *error = NULL;
-    if (!play(&worker, argv[1], argv[2], (uint32_t)g_ascii_strtoull(argv[3], NULL, 10), &error)) {
+    if (!play(&worker, argv, &error)) {
         QnResult result = qn_result_of_error(error);
         qn_channel_send_coded(worker.channel, (QnMessage){.type = QN_MESSAGE_DONE}, qn_code_result, &result);
     }

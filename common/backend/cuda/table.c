@@ -1,4 +1,5 @@
 /* The CUDA backend's table: all that the plug-in exports. */
+#include "backend/nvidia.h"
 #include "compile.h"
 #include "future.h"
 #include "memory.h"
@@ -23,6 +24,10 @@ static void trim(QnDevice *device)
 
 __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .version = QN_BACKEND_VERSION,
+    .rights = {.compilers = (const char *const[]){"nvcc", QN_BUILT_WITH_NVCC, "gcc", NULL},
+               .readable = (const char *const[]){QN_NVIDIA_READABLE, "/etc/nvcc.profile", NULL},
+               .writable = (const char *const[]){QN_NVIDIA_WRITABLE, NULL},
+               .makes_sockets = true},
     .discover = qn_cu_discover,
     .device_open = qn_cu_device_open,
     .device_close = qn_cu_device_close,

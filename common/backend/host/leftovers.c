@@ -18,11 +18,11 @@ typedef struct {
 } FileId;
 
 struct QnLeftovers {
-    DIR *descriptors;
+    DIR *descriptors, *folder;
     int statm;
-    uint64_t n_threads, n_descriptors, private_bytes, excused_bytes;
+    uint64_t n_threads, n_descriptors, n_files, private_bytes, excused_bytes;
     FileId files[G_N_ELEMENTS(watched_files)];
-    uint64_t n_descriptors_at_pause, bytes_at_pause;
+    uint64_t n_descriptors_at_pause, n_files_at_pause, bytes_at_pause;
     bool is_within_job;   /* it has resumed since the last check */
     int64_t others_bytes; /* gained during that job's pauses */
 };
@@ -42,17 +42,21 @@ static uint64_t count_threads(void)
     return stat("/proc/self/task", &status) == 0 ? status.st_nlink - 2 : UINT64_MAX;
 }
 
+static uint64_t count_entries(DIR *folder)
+{
+    uint64_t count = 0;
+    for (rewinddir(folder); readdir(folder);)
+        count++;
+    return count;
+}
+
 static uint64_t count_descriptors(DIR *descriptors)
 {
     /* Since Linux 6.2 the folder's size is the count. */
     struct stat status;
     if (fstat(dirfd(descriptors), &status) == 0 && status.st_size > 0)
         return (uint64_t)status.st_size;
-    uint64_t count = 0;
-    rewinddir(descriptors);
-    for (const struct dirent *entry; (entry = readdir(descriptors));)
-        count += entry->d_name[0] != '.';
-    return count;
+    return count_entries(descriptors);
 }
 
 /* Resident memory that is not backed by a file, so that mapped arrays do not count. */
@@ -72,13 +76,15 @@ QnLeftovers *qn_leftovers_watch(GError **error)
 {
     QnLeftovers *leftovers = g_new0(QnLeftovers, 1);
     leftovers->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (leftovers->statm < 0 || !(leftovers->descriptors = opendir("/proc/self/fd"))) {
-        qn_error_set_errno(error, "cannot read /proc/self");
+    if (leftovers->statm < 0 || !(leftovers->descriptors = opendir("/proc/self/fd")) ||
+        !(leftovers->folder = opendir("."))) {
+        qn_error_set_errno(error, "cannot read /proc/self or the working folder");
         qn_leftovers_free(leftovers);
         return NULL;
     }
     leftovers->n_threads = count_threads();
     leftovers->n_descriptors = count_descriptors(leftovers->descriptors);
+    leftovers->n_files = count_entries(leftovers->folder);
     leftovers->private_bytes = measure_private_bytes(leftovers->statm);
     for (size_t i = 0; i < G_N_ELEMENTS(watched_files); i++)
         leftovers->files[i] = file_id(watched_files[i]);
@@ -88,6 +94,7 @@ QnLeftovers *qn_leftovers_watch(GError **error)
 void qn_leftovers_free(QnLeftovers *leftovers)
 {
     g_clear_pointer(&leftovers->descriptors, closedir);
+    g_clear_pointer(&leftovers->folder, closedir);
     if (leftovers->statm >= 0)
         close(leftovers->statm);
     g_free(leftovers);
@@ -96,12 +103,14 @@ void qn_leftovers_free(QnLeftovers *leftovers)
 void qn_leftovers_pause(QnLeftovers *leftovers)
 {
     leftovers->n_descriptors_at_pause = count_descriptors(leftovers->descriptors);
+    leftovers->n_files_at_pause = count_entries(leftovers->folder);
     leftovers->bytes_at_pause = measure_private_bytes(leftovers->statm);
 }
 
 void qn_leftovers_resume(QnLeftovers *leftovers)
 {
     leftovers->n_descriptors += count_descriptors(leftovers->descriptors) - leftovers->n_descriptors_at_pause;
+    leftovers->n_files += count_entries(leftovers->folder) - leftovers->n_files_at_pause;
     uint64_t gained_bytes = measure_private_bytes(leftovers->statm) - leftovers->bytes_at_pause;
     if (leftovers->is_within_job)
         leftovers->others_bytes += (int64_t)gained_bytes;
@@ -135,7 +144,8 @@ static bool has_other_files(const QnLeftovers *leftovers)
         if (now.device != leftovers->files[i].device || now.inode != leftovers->files[i].inode)
             return true;
     }
-    return count_descriptors(leftovers->descriptors) != leftovers->n_descriptors;
+    return count_descriptors(leftovers->descriptors) != leftovers->n_descriptors ||
+           count_entries(leftovers->folder) != leftovers->n_files;
 }
 
 void qn_leftovers_excuse(QnLeftovers *leftovers, uint64_t accounted_bytes, uint64_t max_bytes)

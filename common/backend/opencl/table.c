@@ -1,4 +1,5 @@
 /* The OpenCL backend's table: all that the plug-in exports. */
+#include "backend/nvidia.h"
 #include "backend/opencl/compile.h"
 #include "backend/opencl/future.h"
 #include "backend/opencl/memory.h"
@@ -7,6 +8,12 @@
 
 __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .version = QN_BACKEND_VERSION,
+    /* PoCL runs a linker when it first launches a kernel. */
+    .rights = {.readable = (const char *const[]){QN_NVIDIA_READABLE, "/etc/OpenCL", "/opt/amdgpu*",
+                                                 "/opt/intel", "/opt/rocm*", NULL},
+               .writable = (const char *const[]){QN_NVIDIA_WRITABLE, "/dev/dri/renderD*", "/dev/kfd", NULL},
+               .runs_programs = true,
+               .makes_sockets = true},
     .discover = qn_cl_discover,
     .device_open = qn_cl_device_open,
     .device_close = qn_cl_device_close,

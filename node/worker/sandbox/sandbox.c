@@ -1,0 +1,73 @@
+#include "sandbox.h"
+
+#include "calls.h"
+#include "files.h"
+#include "identity.h"
+#include "wire/guards.h"
+#include "wire/worker.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Threads that exist already would escape. The folder has a link for each, besides the usual two. */
+static bool is_alone(GError **error)
+{
+    struct stat status;
+    return (stat("/proc/self/task", &status) == 0 && status.st_nlink == 3) ||
+           qn_fail(error, QN_INTERNAL, "a library started a thread before the worker could be confined");
+}
+
+/* The agent stops a worker that has too many tasks; this bounds what it can start before the agent looks.
+ * Linux counts all of the user's, for which the machine's present number is a cheap upper bound. */
+static bool limit_tasks(GError **error)
+{
+    g_autofree char *load = NULL;
+    cpu_set_t cores;
+    struct rlimit limit;
+    if (!g_file_get_contents("/proc/loadavg", &load, NULL, error))
+        return false;
+    if (!strchr(load, '/') || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
+        getrlimit(RLIMIT_NPROC, &limit) != 0)
+        return qn_fail_errno(error, "cannot count this machine's tasks");
+    uint64_t n_tasks = g_ascii_strtoull(strchr(load, '/') + 1, NULL, 10);
+    limit.rlim_cur = limit.rlim_max =
+        MIN(limit.rlim_max, n_tasks + 2 * qn_max_worker_tasks(CPU_COUNT(&cores)));
+    return setrlimit(RLIMIT_NPROC, &limit) == 0 || qn_fail_errno(error, "cannot limit a worker's tasks");
+}
+
+/* A change of user clears the parent-death signal. As a reaper, the worker keeps orphans where the agent
+ * looks for them. */
+static bool bind_to_agent(pid_t agent, GError **error)
+{
+    return (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == agent &&
+            prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+           qn_fail_errno(error, "cannot bind the worker to its agent");
+}
+
+bool qn_sandbox_enter(const QnSandbox *sandbox, uint32_t *guards, GError **error)
+{
+    pid_t agent = getppid();
+    bool can_be_counted = access("/proc/thread-self/children", R_OK) == 0;
+    bool has_landlock = qn_files_can_confine(), has_seccomp = qn_calls_can_confine();
+    if (!is_alone(error) || !qn_identity_drop(sandbox->rights.writable, has_landlock, error) ||
+        !limit_tasks(error) || !bind_to_agent(agent, error) ||
+        (has_landlock && !qn_files_confine(sandbox, error)) ||
+        (has_seccomp && !qn_calls_confine(&sandbox->rights, error)))
+        return false;
+
+    const bool holds[QN_N_GUARDS] = {
+        [QN_GUARD_FILES] = has_landlock && has_seccomp,
+        [QN_GUARD_NETWORK] = has_seccomp,
+        [QN_GUARD_PROCESSES] = has_landlock && has_seccomp, /* without Landlock, /proc gives their memory */
+        [QN_GUARD_UNPRIVILEGED] = getuid() != 0,
+        [QN_GUARD_RESOURCES] = has_seccomp && can_be_counted && getuid() != 0,
+    };
+    *guards = 0;
+    for (QnGuard guard = 0; guard < QN_N_GUARDS; guard++)
+        *guards |= (uint32_t)holds[guard] << guard;
+    return true;
+}
