@@ -9,7 +9,9 @@ def fail_on_reports(folder):
     reports = []
     for path in sorted(folder.iterdir()):
         text = path.read_text(errors="replace")
-        path.unlink()
+        # A worker opens its file in advance.
+        if text or not os.path.exists(f"/proc/{path.suffix[1:]}"):
+            path.unlink()
         # Each report ends in a summary. A mere warning, such as for an allocation that failed, has none.
         if "SUMMARY: " in text:
             reports.append(f"{path.name}:\n{text}")

@@ -26,6 +26,7 @@ struct QnCluster {
     void (*on_ready)(void *context);
     void *ready_context;
     uint32_t n_grace_beats;
+    GMainLoop *loop; /* while it runs that */
 };
 
 static void deliver(QnCluster *cluster, const Ticket *open, const QnMessage *message)
@@ -101,11 +102,19 @@ static void check_ready(QnCluster *cluster, bool is_beat)
     }
 }
 
+/* No restart will change that. */
+static bool is_unfit(const QnNode *node)
+{
+    return node->origin == QN_ORIGIN_LOCAL && node->is_refused;
+}
+
 static void update_devices(const QnCluster *cluster, QnNode *node)
 {
     bool is_open = node->state == QN_NODE_UP && !qn_node_is_draining(node);
     if (node->state != QN_NODE_UP)
         g_hash_table_remove_all(node->blocks);
+    if (is_unfit(node) && cluster->loop)
+        g_main_loop_quit(cluster->loop);
     if (is_open == node->is_open)
         return;
     node->is_open = is_open;
@@ -176,6 +185,17 @@ void qn_cluster_start(QnCluster *cluster, void (*on_ready)(void *context), void 
     cluster->ready_context = context;
     cluster->beat_timer = g_timeout_add(QN_HEARTBEAT_MS, on_beat, cluster);
     check_ready(cluster, false);
+}
+
+bool qn_cluster_run(QnCluster *cluster, GMainLoop *loop, GError **error)
+{
+    g_main_loop_run(cluster->loop = loop);
+    cluster->loop = NULL;
+    const GPtrArray *nodes = qn_cluster_nodes(cluster);
+    for (guint i = 0; i < nodes->len; i++)
+        if (is_unfit(nodes->pdata[i]))
+            return qn_fail(error, QN_UNSUPPORTED, "stopping, since this machine cannot confine jobs");
+    return true;
 }
 
 void qn_cluster_stop(QnCluster *cluster)

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCluster, qn_cluster_free)
 
 /* `on_ready` is called once, when the first nodes are up. */
 void qn_cluster_start(QnCluster *cluster, void (*on_ready)(void *context), void *context);
+/* Runs the loop until it is told to quit. Fails if a local node cannot confine jobs as it must. */
+bool qn_cluster_run(QnCluster *cluster, GMainLoop *loop, GError **error);
 /* Stops every node, and runs the main loop until they have gone. */
 void qn_cluster_stop(QnCluster *cluster);
 

@@ -147,11 +147,12 @@ bool qn_group_cannot_start(const QnGroup *group)
 }
 
 /* Beyond loopback, whoever holds the token need not be trusted with the host. */
-static bool admit(QnGroup *group, const QnNode *node)
+static bool admit(QnGroup *group, QnNode *node)
 {
     const QnConfig *config = group->owner->config;
     g_autofree char *missing = qn_node_describe_missing_guards(node);
-    if (missing && config->is_public && !config->allows_unconfined) {
+    node->is_refused = missing && config->is_public && !config->allows_unconfined;
+    if (node->is_refused) {
         g_autofree char *reason = g_strdup_printf("%s cannot confine jobs (%s), and the gateway listens "
                                                   "beyond loopback; --allow-unconfined uses it even so",
                                                   node->name, missing);

@@ -38,6 +38,7 @@ typedef struct QnNode {
     struct QnGroup *group;
     uint32_t rank;
     uint32_t silent_beats;
+    bool is_refused; /* for want of a sandbox */
 
     QnArena *arena; /* NULL until it has first been up */
     QnInventory inventory;

@@ -1,6 +1,12 @@
 /* What a worker tells the sanitizers. */
 #include <sanitizer/asan_interface.h>
 
+/* This opens the file for reports, which the sandbox would not allow later. */
+__attribute__((constructor)) static void open_report(void)
+{
+    __sanitizer_get_report_path();
+}
+
 const char *__asan_default_options(void)
 {
     /* A kernel's fault must end the worker by its signal, and a kernel's leak is not ours to report. */

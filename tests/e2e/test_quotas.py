@@ -1,0 +1,87 @@
+"""A job or a compile that takes too much of its node is stopped, and the next one runs. Each takes a bounded
+amount and then waits, so that without its guard it ends as a timeout."""
+
+import pytest
+from harness import Gateway, is_sanitized
+from jobs import assert_failed
+from specimens import SQUARES, c_job, squares
+
+PREAMBLE = """#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+static char chunk[1 << 20];
+static void fill(int fd, int mib) { while (mib--) write(fd, chunk, sizeof chunk); }
+static void *idle(void *unused) { pause(); return unused; }
+static void take(int sharing) {
+    mmap(NULL, 1200L << 20, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+}"""
+THREADS = """pthread_attr_t small; pthread_attr_init(&small); pthread_attr_setstacksize(&small, 1 << 16);
+    pthread_t thread; for (int i = 0; i < 2000; i++) pthread_create(&thread, &small, idle, NULL);"""
+FILES = 'for (int i = 0; i < 11000; i++) sprintf(chunk, "%d", i), close(creat(chunk, 0600));'
+
+
+@pytest.fixture(scope="module")
+def frugal(tmp_path_factory):
+    flags = ["--node-memory", "64M", "--scratch-size", "16M", "--compile-memory", "200M"]
+    gateway = Gateway(tmp_path_factory.mktemp("frugal"), *flags).start()
+    yield gateway
+    gateway.stop()
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "words"),
+    [
+        ("take(MAP_PRIVATE);", "out_of_memory", ["1.1", "GiB", "--node-memory"]),
+        ("take(MAP_SHARED);", "out_of_memory", ["--node-memory"]),
+        ('fill(syscall(SYS_memfd_create, "", 0), 1200);', "out_of_memory", ["--node-memory"]),
+        ('fill(creat("file", 0600), 20);', "no_space", ["16.0", "MiB", "--scratch-size"]),
+        ('fill(open(".", O_RDWR | __O_TMPFILE, 0600), 20);', "no_space", ["--scratch-size"]),
+        (FILES, "no_space", ["10000 files"]),
+        (THREADS, "kernel_fault", ["threads and processes"]),
+    ],
+    ids=["private", "shared", "unmapped", "file", "nameless file", "files", "threads"],
+)
+def test_greedy_kernel_is_stopped(frugal, body, code, words):
+    if body == THREADS and is_sanitized():
+        pytest.skip("under ASan so many threads reach the limit on memory first")
+    job, behind = frugal.finish([c_job(f"{body} pause();", PREAMBLE, timeout_s=60), squares()])
+    assert_failed(job, code, "/steps/0", *words)
+    assert behind["outputs"]["y"]["data"] == SQUARES
+
+
+def test_processes_that_a_worker_starts_count_against_it(frugal):
+    program = c_job(
+        "for (int i = 0; i < 2; i++) if (!fork()) { take(MAP_PRIVATE); break; } pause();", PREAMBLE
+    )
+    job = program | {
+        "steps": [{"host": "run", "args": ["y"]}],
+        "device": {"backend": "opencl", "kind": "cpu"},
+    }
+    job["host_program"] = job.pop("program")
+    assert frugal.finish(job | {"timeout_s": 60})["error"]["code"] == "out_of_memory"
+
+
+def macros(n_levels):
+    """`M` grows to 4 ** n_levels empty statements."""
+    lines = [f"#define M{i + 1} M{i} M{i} M{i} M{i}\n" for i in range(n_levels)]
+    return f"#define M0 ;\n{''.join(lines)}#define M M{n_levels}"
+
+
+def test_compiler_that_takes_too_much_memory_is_stopped(frugal):
+    job = frugal.finish(c_job("M", macros(12)))
+    assert_failed(job, "compile_error", "/program", "200.0", "--compile-memory")
+
+
+def test_compiler_that_takes_too_much_disk_is_stopped(frugal):
+    job = frugal.finish(c_job("", r'asm(".data\n.fill 200000000, 1, 7\n.text");'))
+    assert_failed(job, "compile_error", "/program", "--scratch-size")
+
+
+def test_compiler_that_takes_too_long_is_stopped(start_gateway):
+    gateway = start_gateway("--compile-timeout", 1)
+    job = gateway.finish(
+        c_job("", r'asm(".rept 30000\n.rept 30000\n.endr\n.rept 1000\nx = 1\n.endr\n.endr");')
+    )
+    assert_failed(job, "compile_error", "/program", "limit of 1 s", "--compile-timeout")
+    assert not gateway.processes("as")
