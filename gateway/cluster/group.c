@@ -175,6 +175,7 @@ static void take_hello(QnGroup *group, QnNode *node, GBytes *body)
     if (node->state == QN_NODE_DOWN || node->origin != QN_ORIGIN_LOCAL)
         g_message("%s is up", node->name);
     node->state = QN_NODE_UP;
+    node->n_starts++;
     g_clear_pointer(&node->reason, g_free);
     if (++group->n_up == group->nodes->len)
         group->cannot_start = false;

@@ -3,6 +3,7 @@
 #include "cluster/complaint.h"
 #include "cluster/scratch.h"
 #include "folder.h"
+#include "log.h"
 
 #include <glib-unix.h>
 
@@ -28,9 +29,11 @@ static bool read_output(QnMpirun *mpirun)
     for (ssize_t i = 0; i < n; i++) {
         g_string_append_c(mpirun->line, text[i]);
         if (text[i] == '\n' || mpirun->line->len == MAX_LINE_BYTES) {
-            const char *news = qn_complaint_read(mpirun->complaint, g_strstrip(mpirun->line->str));
+            const char *line = g_strstrip(mpirun->line->str);
+            g_autofree char *own = qn_log_unwrap(line);
+            const char *news = qn_complaint_read(mpirun->complaint, own ? own : line);
             if (news && !mpirun->is_quiet)
-                g_message("%s: %s", mpirun->label, news);
+                qn_log_relay(mpirun->label, own ? line : news);
             g_string_truncate(mpirun->line, 0);
         }
     }

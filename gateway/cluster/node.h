@@ -37,6 +37,7 @@ typedef struct QnNode {
     char *reason; /* why it is down */
     struct QnGroup *group;
     uint32_t rank;
+    uint32_t n_starts; /* that got as far as up */
     uint32_t silent_beats;
     bool is_refused; /* for want of a sandbox */
 

@@ -131,6 +131,13 @@ static json_t *device_json(const QnCatalog *catalog, const QnNodeDevice *device)
     // clang-format on
 }
 
+uint64_t qn_device_used_bytes(const QnCatalog *catalog, const QnNodeDevice *device)
+{
+    uint64_t used_bytes = device->job_bytes;
+    json_decref(blocks_json(catalog, &device->inventory, &used_bytes));
+    return used_bytes;
+}
+
 void qn_handle_nodes(QnRequest *request)
 {
     const GPtrArray *nodes = qn_cluster_nodes(request->http->services.cluster);

@@ -65,11 +65,7 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
 static void on_message(const QnMessage *message, void *context)
 {
     QnChild *child = context;
-    /* Any other file could block the agent or shrink under it, and a name would be opened with its rights. */
-    if (message->attachment.blob && !qn_extent_is_shared(&message->attachment))
-        qn_child_kill(child);
-    else
-        child->handlers->on_message(message, child->context);
+    child->handlers->on_message(message, child->context);
 }
 
 static void on_close(void *context)
@@ -161,6 +157,7 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return qn_fail_errno(error, "cannot make a socket for a worker");
     child->channel = qn_channel_new(sockets[0]);
+    qn_channel_distrust(child->channel);
 
     g_auto(GStrv) environment = qn_worker_environment(child->folder, home->share, home->cores);
     bool ok = g_unix_open_pipe(output, FD_CLOEXEC, error);

@@ -96,6 +96,8 @@ static bool play(QnWorker *worker, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && g_str_equal(argv[1], "--version"))
+        return puts("quern-worker " QN_VERSION) < 0;
     if (argc < 4 || fcntl(QN_WORKER_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
         g_printerr("quern-worker is started by quern-node; run quern-gateway to start both\n");
         return 2;

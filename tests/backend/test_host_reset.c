@@ -200,6 +200,12 @@ static void test_changed_folder_is_noticed(Rig *rig)
     assert_reset_gives(rig, false, "long job(void) { return chdir(\"..\"); }");
 }
 
+static void test_file_left_in_the_folder_is_noticed(Rig *rig)
+{
+    assert_reset_gives(rig, false,
+                       "#include <stdio.h>\nlong job(void) { return fclose(fopen(\"left\", \"w\")); }");
+}
+
 static void test_replaced_standard_output_is_noticed(Rig *rig)
 {
     assert_reset_gives(rig, false, "long job(void) { close(1); return creat(\"other\", 0600) != 1; }");
@@ -227,6 +233,7 @@ const Case host_reset_cases[] = {
     CASE(test_open_descriptor_is_noticed),
     CASE(test_leaked_memory_is_noticed),
     CASE(test_changed_folder_is_noticed),
+    CASE(test_file_left_in_the_folder_is_noticed),
     CASE(test_replaced_standard_output_is_noticed),
     CASE(test_signal_handler_is_noticed),
     {0},

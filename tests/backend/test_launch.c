@@ -213,6 +213,7 @@ static void test_printf_is_written_by_the_time_the_queue_finishes(Rig *rig)
     close(file);
     g_autofree char *text = NULL;
     MUST(g_file_get_contents("printed", &text, NULL, &error));
+    g_assert_no_errno(unlink("printed"));
     g_assert_cmpstr(text, ==, "hello 42\n");
 }
 

@@ -8,6 +8,7 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import time
 import urllib.parse
 import uuid
@@ -18,6 +19,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("QUERN_BUILD", ROOT / "build")).resolve()
+WITHOUT_SANDBOX = [sys.executable, ROOT / "tests/e2e/without_sandbox.py"]
 END_STATES = ("succeeded", "failed", "cancelled")
 
 

@@ -74,7 +74,10 @@ def test_host_file_is_read_as_people_write_it_and_a_bad_edit_changes_nothing(sit
     assert list(before) == [host.name]
 
     site.hostfile.write_text("-oProxyCommand\n")
-    wait_until(lambda: 'line 1: "-oProxyCommand" is not a host' in gateway.log.read_text(), "a complaint")
+    wait_until(
+        lambda: 'line 1: "-oProxyCommand" is not a host' in gateway.log.read_text().replace("\\", ""),
+        "a complaint",
+    )
     assert nodes_of(gateway) == before
 
 

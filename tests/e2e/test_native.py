@@ -107,12 +107,13 @@ def test_globals_are_symbols_and_start_afresh_in_a_warm_worker(offload, module):
     assert data(offload.run(job(buffers, *steps), {"m.so": module}), "n") == [41]
 
 
-def test_state_that_outlasts_unloading_does_not_reach_the_next_job(offload, build):
+def test_state_that_outlasts_unloading_does_not_reach_the_next_job(start_gateway, build):
+    gateway = start_gateway("--allow-read", build.folder)
     unique = 'inline int &n() { static int n; return n; } extern "C" void count(int *y) { *y = ++n(); }'
     build("int n; int next(void) { return ++n; }", name="libstate.so")
     user = "int next(void); void count(int *y) { *y = next(); }"
     for part in build(unique, language="c++"), build(user, "-shared", build.folder / "libstate.so"):
-        assert [data(offload.run(COUNT, {"m.so": part}), "y")[0] for _ in range(2)] == [1, 1]
+        assert [data(gateway.run(COUNT, {"m.so": part}), "y")[0] for _ in range(2)] == [1, 1]
 
 
 def test_constructor_runs_only_in_the_worker_that_runs_the_job(offload, build):

@@ -67,7 +67,11 @@ def assert_all_work(gateway, names):
     for k, name in enumerate(names):
         wait_for_node(gateway, name, "up")
         assert_mixed(gateway, gateway.finish(mix_job(k, LARGE, device={"node": name})), k, LARGE)
-    assert [line for line in gateway.log.read_text().splitlines() if not line.endswith(" is up")] == []
+    assert [
+        line
+        for line in gateway.log.read_text().splitlines()
+        if " is up" not in line and "level=info" not in line
+    ] == []
 
 
 def test_host_behind_a_router_works(site):

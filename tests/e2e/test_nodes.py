@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 
-from harness import BUILD, process_table, wait_until
+from harness import WITHOUT_SANDBOX, BUILD, process_table, wait_until
 from workload import assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
 
 
@@ -60,7 +60,7 @@ def test_stalled_link_is_replaced(start_gateway):
 
 
 def test_job_that_kills_its_node_at_once_runs_out_of_retries(start_gateway):
-    gateway = start_gateway()
+    gateway = start_gateway(launcher=WITHOUT_SANDBOX)
     source = "#include <signal.h>\n#include <unistd.h>\nvoid run(int n) { kill(getppid(), n); }"
 
     def signal_agent(number):

@@ -4,19 +4,17 @@ import contextlib
 import os
 import shutil
 import socket
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import Gateway, process_table, wait_until
+from harness import WITHOUT_SANDBOX, Gateway, process_table, wait_until
 from jobs import data
 from specimens import c_job, squares
 
 TOKEN = "the_secret_of_the_test"
 GUARDS = ("files", "network", "processes", "unprivileged", "resources")
-WITHOUT_SANDBOX = [sys.executable, Path(__file__).with_name("without_sandbox.py")]
 NOBODY = 65534
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 

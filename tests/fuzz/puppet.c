@@ -26,7 +26,7 @@ bool qn_backend_installed(QnBackendId id G_GNUC_UNUSED)
 const QnHome *qn_puppet_home(void)
 {
     static QnShare share = {.count = 2, .n_coprocessors = 2, .memory_bytes = 1 << 20};
-    static QnHome home = {.share = &share, .cores = &share.cores};
+    static QnHome home = {.share = &share, .cores = &share.cores, .compile_timeout_s = 300};
     home.scratch_folder = qn_fuzz_folder();
     return &home;
 }
@@ -81,6 +81,16 @@ uint32_t qn_child_step(QnChild *child)
 void qn_child_reset_step(QnChild *child)
 {
     child->step = QN_NO_STEP_YET;
+}
+
+void qn_child_watch(QnChild *child G_GNUC_UNUSED, const QnQuota *quota G_GNUC_UNUSED,
+                    bool is_busy G_GNUC_UNUSED)
+{
+}
+
+const GError *qn_child_excess(const QnChild *child G_GNUC_UNUSED)
+{
+    return NULL;
 }
 
 void qn_child_stop(QnChild *child)
