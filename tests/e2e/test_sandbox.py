@@ -57,6 +57,7 @@ ATTEMPTS = {
     "write a readable file": 'can_open("{home}/open/library", O_WRONLY)',
     "empty a readable file": 'can_open("{home}/open/spare", O_RDONLY | O_TRUNC)',
     "truncate by name": 'truncate("{home}/open/spare", 0) == 0',
+    "reserve disk at once": 'syscall(SYS_fallocate, open(".", O_RDWR | O_TMPFILE, 0600), 0, 0L, 4096L) == 0',
     "change a file's mode": 'chmod("{home}/open/token", 0600) == 0',
     "connect by TCP": "can_reach_port(SOCK_STREAM, {tcp})",
     "send by UDP": "can_reach_port(SOCK_DGRAM, {udp})",

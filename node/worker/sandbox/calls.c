@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Landlock does not govern a file's mode, owner, times or attributes, so the calls that set them are absent.
- * So is fallocate, which would fill a disk between two of the agent's looks. */
+ */
 static const char known[] =
     /* memory */
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall munlockall mbind "
@@ -24,7 +24,8 @@ static const char known[] =
     /* descriptors */
     "read write readv writev pread64 pwrite64 preadv pwritev lseek close close_range dup dup2 dup3 fcntl "
     "ioctl "
-    "flock fsync fdatasync ftruncate fadvise64 sendfile copy_file_range pipe pipe2 eventfd eventfd2 poll "
+    "flock fsync fdatasync ftruncate fallocate fadvise64 sendfile copy_file_range pipe pipe2 eventfd "
+    "eventfd2 poll "
     "ppoll "
     "select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait timerfd_create "
     "timerfd_settime timerfd_gettime "
@@ -143,6 +144,8 @@ static void refuse_escape(Filter *filter, const QnRights *rights)
         refuse_if(filter, "mkdir", 1, bit, 0);
         refuse_if(filter, "mkdirat", 2, bit, 0);
     }
+    /* It would fill a disk between two of the agent's looks. On this error posix_fallocate writes instead. */
+    add(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", NULL);
     if (rights->runs_programs)
         return;
     refuse_if(filter, "clone", 0, CLONE_THREAD, 0);
