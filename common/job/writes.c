@@ -18,7 +18,8 @@ static uint16_t group_of(Names *names, uint16_t slot)
 
 static void note_args(bool *marks, const QnArg *args, uint32_t count)
 {
-    for (const QnArg *arg = args; arg < args + count; arg++) {
+    for (uint32_t i = 0; i < count; i++) {
+        const QnArg *arg = &args[i];
         if (arg->kind == QN_ARG_BUFFER)
             marks[arg->buffer] = true;
         else if (arg->kind == QN_ARG_STRUCT)

@@ -1,10 +1,11 @@
-foreach(topic blas channel codec expr number peer placer random)
+foreach(topic blas channel codec expr number peer placer random split wire)
   add_executable(quern-${topic}-test test_${topic}.c)
   target_link_libraries(quern-${topic}-test PRIVATE quern-common)
   add_test(NAME unit-${topic} COMMAND quern-${topic}-test)
   set_tests_properties(unit-${topic} PROPERTIES TIMEOUT 120)
 endforeach()
 target_link_libraries(quern-placer-test PRIVATE quern-scheduler)
+target_link_libraries(quern-split-test PRIVATE quern-scheduler)
 target_link_libraries(quern-blas-test PRIVATE quern-scheduler)
 target_compile_definitions(quern-blas-test PRIVATE MANUAL_PATH="${PROJECT_SOURCE_DIR}/docs/blas.md")
 

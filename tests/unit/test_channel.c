@@ -1,5 +1,7 @@
 #include "wire/channel.h"
 
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -147,6 +149,70 @@ static void test_a_file_passes_by_its_name(void)
     g_assert_cmpmem(bytes, sizeof bytes, "DATA", 4);
 }
 
+static bool passes_distrust(QnExtent attachment)
+{
+    int ends[2];
+    connect_pair(ends);
+    g_autoptr(QnChannel) from = qn_channel_new(ends[0]), to = qn_channel_new(ends[1]);
+    qn_channel_distrust(to);
+    qn_channel_send(from, &(QnMessage){.attachment = attachment});
+    g_assert_true(qn_channel_flush(from));
+    g_autoptr(QnMessage) message = qn_channel_receive(to);
+    return message;
+}
+
+static void test_a_distrusted_peer_passes_only_sound_shared_memory(void)
+{
+    g_autoptr(QnBlob) shared = qn_blob_new_shared(8, NULL),
+                      file = qn_blob_new_temporary(g_get_tmp_dir(), NULL),
+                      unsealed = qn_blob_from_fd(memfd_create("unsealed", MFD_CLOEXEC));
+    g_assert_true(passes_distrust((QnExtent){.blob = shared, .offset = 4, .size_bytes = 4}));
+    g_assert_false(passes_distrust((QnExtent){.blob = shared, .offset = 4, .size_bytes = 5}));
+    g_assert_false(passes_distrust((QnExtent){.blob = shared, .offset = UINT64_MAX, .size_bytes = 2}));
+    g_assert_false(passes_distrust((QnExtent){.blob = unsealed}));
+    g_assert_false(passes_distrust((QnExtent){.blob = file}));
+}
+
+static void note_close(void *is_closed)
+{
+    *(bool *)is_closed = true;
+}
+
+static void refuse_message(const QnMessage *message G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+    g_error("no frame is whole");
+}
+
+/* Each descriptor rides on one more byte of a body that never ends. */
+static void test_descriptors_that_no_frame_claims_end_the_channel(void)
+{
+    struct rlimit limit;
+    g_assert_no_errno(getrlimit(RLIMIT_NOFILE, &limit));
+    g_assert_no_errno(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}));
+    int ends[2], n_sent = 0;
+    connect_pair(ends);
+    g_autoptr(QnChannel) channel = qn_channel_new(ends[0]);
+    bool is_closed = false;
+    qn_channel_attach(channel, refuse_message, note_close, &is_closed);
+    g_assert_cmpint(write(ends[1], &(QnFrame){.body_bytes = 1 << 20}, sizeof(QnFrame)), ==, sizeof(QnFrame));
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = {.header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &(int){STDERR_FILENO}, sizeof(int));
+    struct msghdr header = {.msg_iov = &(struct iovec){"x", 1},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    for (; !is_closed && n_sent < 3 * QN_MAX_BUFFERS; n_sent++) {
+        g_assert_cmpint(sendmsg(ends[1], &header, 0), ==, 1);
+        g_main_context_iteration(NULL, TRUE);
+    }
+    g_assert_true(is_closed);
+    g_assert_cmpint(n_sent, >, QN_MAX_BUFFERS);
+    close(ends[1]);
+}
+
 static void test_sending_to_a_peer_that_has_gone_fails(void)
 {
     g_autoptr(QnChannel) channel = channel_of("", 0);
@@ -163,6 +229,10 @@ int main(int argc, char **argv)
     g_test_add_func("/channel/descriptors_stay_with_their_messages_and_none_leaks",
                     test_descriptors_stay_with_their_messages_and_none_leaks);
     g_test_add_func("/channel/a_file_passes_by_its_name", test_a_file_passes_by_its_name);
+    g_test_add_func("/channel/a_distrusted_peer_passes_only_sound_shared_memory",
+                    test_a_distrusted_peer_passes_only_sound_shared_memory);
+    g_test_add_func("/channel/descriptors_that_no_frame_claims_end_the_channel",
+                    test_descriptors_that_no_frame_claims_end_the_channel);
     g_test_add_func("/channel/sending_to_a_peer_that_has_gone_fails",
                     test_sending_to_a_peer_that_has_gone_fails);
     return g_test_run();
