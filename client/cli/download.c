@@ -40,14 +40,19 @@ static bool write_all(const char *bytes, size_t size_bytes, void *context, GErro
     return true;
 }
 
+bool qn_download_to(QnService *service, const char *route, int descriptor, const char *path, GError **error)
+{
+    return qn_service_stream(service, route, NULL, write_all, &(Target){descriptor, path}, error);
+}
+
 bool qn_download(QnService *service, const char *route, const char *path, GError **error)
 {
     g_autofree char *temporary = g_strconcat(path, ".part-XXXXXX", NULL);
-    Target target = {g_mkstemp_full(temporary, O_WRONLY, 0666), path};
-    if (target.descriptor < 0)
+    int descriptor = g_mkstemp_full(temporary, O_WRONLY, 0666);
+    if (descriptor < 0)
         return fail_to_write(path, error);
-    bool is_saved = qn_service_stream(service, route, NULL, write_all, &target, error);
-    bool is_closed = close(target.descriptor) == 0;
+    bool is_saved = qn_download_to(service, route, descriptor, path, error);
+    bool is_closed = close(descriptor) == 0;
     if (is_saved && (!is_closed || rename(temporary, path) != 0))
         is_saved = fail_to_write(path, error);
     if (!is_saved)

@@ -74,3 +74,12 @@ def test_kmer_batches_are_looked_up_in_an_index_that_stays_on_the_coprocessor(qu
         assert seed == 2 or (job["staged"]["network_bytes"], job["staged"]["to_device_bytes"]) == (0, 100 * k)
     for name in ("genome", "genome-index"):
         quern("data", "rm", name)
+
+
+def test_dataset_is_fetched_to_standard_output_or_through_a_link(quern, offload, tmp_path):
+    offload.put("streamed", b"raw bytes")
+    assert quern("data", "get", "streamed", "-") == "raw bytes"
+    (tmp_path / "link").symlink_to("target")
+    quern("data", "get", "streamed", "link")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "target").read_text() == "raw bytes"
+    quern("data", "rm", "streamed")

@@ -162,6 +162,8 @@ def test_includes_are_followed_and_nothing_else_is_read(client, tmp_path, monkey
     assert client.run(loaded)["x"][0] == 11
     with pytest.raises(FileNotFoundError, match=r"src/k\.c"):
         client.run(job)
+    absolute = {"main": tmp_path / "job/src/k.c", "include_dirs": ["../../include"]}
+    assert client.run(job | {"program": absolute})["x"][0] == 11
     monkeypatch.chdir(tmp_path / "job")
     assert client.run(job)["x"][0] == 11
 

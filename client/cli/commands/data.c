@@ -4,6 +4,10 @@
 #include "interrupt.h"
 #include "listing.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 static char *format_shape(const json_t *dataset)
 {
     return json_dumps(json_object_get(dataset, "shape"), JSON_COMPACT);
@@ -31,6 +35,24 @@ bool qn_command_data_put(QnService *service, const QnArguments *arguments, GErro
     return dataset;
 }
 
+/* A pipe, a device or a link, such as /dev/stdout, is to be written to, not replaced. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return g_str_equal(path, "-") || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static bool stream_to(QnService *service, const char *route, const char *path, GError **error)
+{
+    int descriptor =
+        g_str_equal(path, "-") ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    if (descriptor < 0)
+        return qn_fail_errno(error, "cannot write %s", path);
+    bool is_written = qn_download_to(service, route, descriptor, path, error);
+    close(descriptor);
+    return is_written;
+}
+
 bool qn_command_data_get(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autofree char *route = qn_route("/datasets/", arguments->operand, "");
@@ -47,6 +69,8 @@ bool qn_command_data_get(QnService *service, const QnArguments *arguments, GErro
                          : g_str_has_suffix(path, ".json") ? "json"
                                                            : "bin";
     g_autofree char *data = g_strconcat(route, "/data.", format, NULL);
+    if (g_str_equal(path, given) && is_stream(path))
+        return stream_to(service, data, path, error);
     qn_interrupt_defer();
     if (!qn_download(service, data, path, error))
         return false;

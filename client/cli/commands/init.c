@@ -141,16 +141,15 @@ static bool fail_as_present(const char *path, GError **error)
 
 static bool write_file(const char *path, const char *text, bool may_replace, GError **error)
 {
-    if (may_replace)
-        return g_file_set_contents(path, text, -1, error);
-    FILE *file = fopen(path, "wxe");
+    FILE *file = fopen(path, may_replace ? "we" : "wxe");
     if (!file)
         return errno == EEXIST ? fail_as_present(path, error) : qn_fail_errno(error, "cannot write %s", path);
     bool is_written = fputs(text, file) >= 0;
     if (fclose(file) == 0 && is_written)
         return true;
     qn_error_set_errno(error, "cannot write %s", path);
-    (void)remove(path);
+    if (!may_replace)
+        (void)remove(path);
     return false;
 }
 

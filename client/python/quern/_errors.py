@@ -6,6 +6,8 @@ from __future__ import annotations
 class Error(Exception):
     """Has the service's `code` and `detail`, and the JSON `pointer` of the field at fault, if one is."""
 
+    __module__ = "quern"
+
     def __init__(self, code: str, detail: str, pointer: str | None = None) -> None:
         super().__init__(code, detail, pointer)
         self.code, self.detail, self.pointer = code, detail, pointer
@@ -20,8 +22,11 @@ class Error(Exception):
 class Refused(Error):
     """The gateway answered with this HTTP `status`, and did not do what was asked."""
 
+    __module__ = "quern"
     status: int
 
 
 class Unreachable(Error):
     """The gateway gave no whole answer, so it may or may not have done what was asked."""
+
+    __module__ = "quern"

@@ -23,6 +23,7 @@ LONGEST_POLL_S = 0.25
 class JobFailed(Error):
     """The job failed, or with the code "cancelled" was cancelled. `result` has its `info` and any outputs."""
 
+    __module__ = "quern"
     result: Result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -59,7 +60,7 @@ def _read_events(connection: Connection, deadline: float) -> Iterator[Event]:
         fields = {}
         if time.monotonic() > deadline:
             return
-        connection.set_timeout(socket_timeout(deadline))
+        connection.set_timeout(socket_timeout(deadline, FIRST_PAUSE_S))
 
 
 class Job:

@@ -64,12 +64,6 @@ class _Search:
                     break
 
 
-def lacks_files(program: Mapping[str, Any]) -> bool:
-    return "main" in program and any(
-        path not in (program.get("files") or ()) for path in _texts(program["main"])
-    )
-
-
 def with_files(program: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
     """The program, with those that `main` names and all that they include among its `files`."""
     search = _Search(program, folder)
@@ -78,6 +72,17 @@ def with_files(program: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
     for path in _texts(program.get("main")):
         search.add(path)
     return {**program, "files": search.files} if search.files else program
+
+
+def with_main(program: Mapping[str, Any]) -> Mapping[str, Any]:
+    """As `with_files`, from the current folder or that of an absolute `main`, unless it holds its mains."""
+    main = program.get("main")
+    if isinstance(main, os.PathLike):
+        main = Path(main).as_posix()
+    if all(path in (program.get("files") or ()) for path in _texts(main)):
+        return program if main is None else {**program, "main": main}
+    folder, main = os.path.split(main) if isinstance(main, str) and os.path.isabs(main) else ("", main)
+    return with_files({**program, "main": main}, Path(folder))
 
 
 def _without_duplicates(members: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,14 +7,13 @@ import json
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._arrays import DTYPE_NAMES, Array, npy_body, wire_dtype
 from ._job import Job
-from ._sources import PROGRAM_KEYS, lacks_files, with_files
+from ._sources import PROGRAM_KEYS, with_main
 from ._transport import Body
 
 # Up to here, base64 within the JSON is quicker than a part.
@@ -105,9 +104,7 @@ class _Submission:
         for key in PROGRAM_KEYS:
             program = copy.get(key)
             if isinstance(program, dict) and ("main" in program or "files" in program):
-                copy[key] = self._move_binary_files(
-                    with_files(program, Path()) if lacks_files(program) else program
-                )
+                copy[key] = self._move_binary_files(with_main(program))
         if copy.get("buffers"):
             copy["buffers"] = {name: _as_buffer(value) for name, value in {**copy["buffers"]}.items()}
         return copy

@@ -59,8 +59,8 @@ def deadline_after(timeout_s: float | None) -> float:
     return math.inf if timeout_s is None else time.monotonic() + timeout_s
 
 
-def socket_timeout(deadline: float) -> float | None:
-    return None if deadline == math.inf else max(deadline - time.monotonic(), 0) + GRACE_S
+def socket_timeout(deadline: float, grace_s: float = GRACE_S) -> float | None:
+    return None if deadline == math.inf else max(deadline - time.monotonic(), 0) + grace_s
 
 
 def read_json(connection: Connection) -> Any:
