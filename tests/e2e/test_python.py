@@ -408,3 +408,15 @@ def test_future_outlives_a_restart_of_the_gateway(start_gateway):
             blocker.cancel()
         assert result.exception().code == "input_failed"
         assert [event.type for event in events.result()].count("done") == 1
+
+
+def test_full_queue_is_waited_out(start_gateway):
+    with Relay(start_gateway("--max-queue", 1)) as relay, quern.Client(relay.url) as client:
+        blocker = client.submit(ENDLESS)
+        with quern.Client(relay.url, retry_for=0) as hasty, pytest.raises(quern.Refused, match="queue_full"):
+            hasty.submit(constant())
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(client.run, constant())
+            wait_until(lambda: relay.sent.count(b"POST /jobs?wait") > 1, "another try")
+            blocker.cancel()
+        assert result.result()["x"].tolist() == [1, 2, 3]
