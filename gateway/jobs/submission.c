@@ -5,9 +5,14 @@
 #include "jobs/outlook.h"
 #include "suggest.h"
 
+#include <malloc.h>
 #include <string.h>
 
-enum { MAX_JOBS = 100000, RECORD_BYTES = 2048 /* what a job takes beside its arena */ };
+enum {
+    MAX_JOBS = 100000,
+    RECORD_BYTES = 2048, /* what a job takes beside its arena */
+    LARGE_JSON_BYTES = 1 << 20,
+};
 
 static const QnUpload *find_text(QnUploads parts)
 {
@@ -151,6 +156,15 @@ static bool check_job(QnSubmission *submission, guint index, QnOutlook *outlook,
     return qn_submission_charge(submission, index, before_bytes, error);
 }
 
+/* A large tree is millions of small blocks, which would otherwise stay with the thread that parsed it. */
+static void free_json(QnSubmission *submission)
+{
+    bool is_large = submission->jobs && find_text(submission->parts)->content.size_bytes >= LARGE_JSON_BYTES;
+    g_clear_pointer(&submission->jobs, json_decref);
+    if (is_large)
+        malloc_trim(0);
+}
+
 bool qn_submission_check(QnSubmission *submission, GError **error)
 {
     const QnUpload *parts = submission->parts.items, *end = parts + submission->parts.count;
@@ -160,7 +174,7 @@ bool qn_submission_check(QnSubmission *submission, GError **error)
         ok = check_part_is_declared(submission, part, error);
     for (guint i = 0; ok && i < submission->records->len; i++)
         ok = check_job(submission, i, &outlook, error);
-    g_clear_pointer(&submission->jobs, json_decref);
+    free_json(submission);
     for (const QnUpload *part = parts; ok && part < end; part++)
         ok = !part->content.blob || qn_files_sync(submission->files, part->content.blob, error);
     return ok;
@@ -169,5 +183,5 @@ bool qn_submission_check(QnSubmission *submission, GError **error)
 void qn_submission_clear(QnSubmission *submission)
 {
     g_clear_pointer(&submission->records, g_ptr_array_unref);
-    g_clear_pointer(&submission->jobs, json_decref);
+    free_json(submission);
 }

@@ -184,7 +184,7 @@ DISK_BYTES = 48 << 20
 
 
 @pytest.fixture
-def cramped(tmp_path):
+def cramped(tmp_path, request):
     """A gateway whose data is on a small tmpfs, in a mount namespace that goes when it does."""
     (tmp_path / "data").mkdir()
     script = f'mount -t tmpfs -o size={DISK_BYTES} quern "$0" && exec "$@"'
@@ -192,7 +192,7 @@ def cramped(tmp_path):
     launcher = ["unshare", "--mount", *user, "sh", "-c", script, tmp_path / "data"]
     if subprocess.run([*launcher, "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("this user may not mount a tmpfs")
-    gateway = Gateway(tmp_path, launcher=launcher).start()
+    gateway = Gateway(tmp_path, *getattr(request, "param", []), launcher=launcher).start()
     yield gateway
     gateway.stop()
 
@@ -253,6 +253,14 @@ def test_delete_can_be_the_first_to_find_the_disk_full(cramped):
     job = cramped.run(filled(16 << 20))
     fill_disk(cramped)
     assert cramped.request("DELETE", f"/jobs/{job['id']}").status == 204
+    wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
+
+
+@pytest.mark.parametrize("cramped", [["--keep", "1.5s"]], indirect=True)
+def test_old_jobs_go_even_from_a_full_disk(cramped):
+    job = cramped.run(filled(16 << 20))
+    fill_disk(cramped)
+    wait_until(lambda: cramped.request("GET", f"/jobs/{job['id']}").status == 404, "the job to go")
     wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
 
 

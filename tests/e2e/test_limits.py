@@ -83,8 +83,8 @@ def test_small_request_that_unfolds_beyond_the_queues_memory_is_refused(tight):
 
 
 def test_many_large_bodies_at_once_take_the_memory_of_few(start_gateway):
-    gateway = start_gateway("--nodes", 0, "--max-json-size", "256K", env={"MALLOC_ARENA_MAX": "1"})
-    body = json.dumps({"steps": [{}] * 60_000})
+    gateway = start_gateway("--nodes", 0, "--max-json-size", "1M")
+    body = json.dumps({"steps": [{}] * 100_000}).ljust(MIB)
 
     def growth(n_clients):
         with ThreadPoolExecutor(n_clients) as clients:
@@ -93,8 +93,8 @@ def test_many_large_bodies_at_once_take_the_memory_of_few(start_gateway):
         return memory_bytes(gateway.process.pid, "VmHWM") - idle_bytes
 
     idle_bytes = memory_bytes(gateway.process.pid, "VmHWM")
-    one, many = growth(1), growth(24)
-    assert is_sanitized() or many < 3 * one
+    one, many = growth(1), growth(12)
+    assert is_sanitized() or (many < 2 * one and memory_bytes(gateway.process.pid) < idle_bytes + one / 2)
 
 
 def test_snapshots_past_their_limit_fail_the_job_and_those_before_stay(tight):

@@ -86,3 +86,18 @@ def test_deleted_job_is_cleared_away_however_many_its_snapshots(start_gateway):
     assert gateway.request("DELETE", f"/jobs/{job['id']}").status == 204
     wait_until(lambda: not gateway.files(), "the snapshots to be removed", 10)
     assert not is_gone(gateway, kept)
+
+
+def test_requests_are_answered_while_a_long_history_goes(start_gateway):
+    gateway, count, awaited = start_gateway("--nodes", 0), 30_000, 7
+    gateway.stop()
+    with contextlib.closing(sqlite3.connect(gateway.data / "quern.db")) as database, database:
+        insertion = (
+            "INSERT INTO jobs (id, state, attempts, losses, ended_us, summary) VALUES (?1, 2, 1, 0, ?1, ?1)"
+        )
+        database.executemany(insertion, zip(range(1, count + 1)))
+        database.execute("INSERT INTO bindings VALUES (0, '(dependency 0)', ?)", [awaited])
+    gateway.start()
+    wait_until(lambda: is_gone(gateway, {"id": "j1"}), "the first to go")
+    assert not is_gone(gateway, {"id": f"j{count:x}"})
+    wait_until(lambda: gateway.get("/jobs")["jobs"] == [awaited], "all to go but one that a job waits for")

@@ -1,4 +1,4 @@
-"""Users' text stays text in paths, headers, event streams and SQL; and bodies are read as clients send them."""
+"""Users' text stays text in paths, headers, events and SQL, and bodies are read as clients send them."""
 
 import json
 import subprocess

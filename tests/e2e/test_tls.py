@@ -16,7 +16,7 @@ from starting import refusal_to_start
 
 @pytest.fixture(scope="module")
 def pem(tmp_path_factory):
-    """A root, an intermediate, and the gateway's own certificate, which `chain.crt` follows with the second."""
+    """A root, an intermediate and the gateway's own certificate. `chain.crt` has the last two."""
     folder = tmp_path_factory.mktemp("pem")
 
     def openssl(words):
@@ -24,10 +24,9 @@ def pem(tmp_path_factory):
 
     for name, signer in (("root", None), ("middle", "root"), ("own", "middle")):
         more = f"-CA {signer}.crt -CAkey {signer}.key" if signer else ""
+        more += f" -keyout {name}.key -out {name}.crt"
         more += " -addext subjectAltName=IP:127.0.0.1" if name == "own" else " -addext keyUsage=keyCertSign"
-        openssl(
-            f"req -x509 -newkey ec -pkeyopt group:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
-        )
+        openssl(f"req -x509 -newkey ec -pkeyopt group:P-256 -nodes -subj /CN={name} {more}")
     openssl("pkey -in own.key -aes128 -passout pass:secret -out locked.key")
     (folder / "chain.crt").write_text((folder / "own.crt").read_text() + (folder / "middle.crt").read_text())
     return folder

@@ -108,7 +108,8 @@ gboolean __wrap_g_thread_pool_push(GThreadPool *pool, void *item, GError **error
 WRAP(g_thread_pool_free);
 void __wrap_g_thread_pool_free(GThreadPool *pool, gboolean drops_items, gboolean waits)
 {
-    void *record = pool->user_data;
+    void *record;
+    HIDDEN(record = pool->user_data);
     HIDDEN(__real_g_thread_pool_free(pool, drops_items, waits));
     if (waits)
         __tsan_acquire(record);
