@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from compose import docker, inspect
 from harness import ROOT, descendants, wait_until
+from specimens import c_job
 from workload import PROGRAM, assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
 
 pytestmark = pytest.mark.cluster
@@ -59,6 +60,27 @@ def test_containers_are_healthy_and_nothing_in_them_is_root(site):
         assert {"quern-gateway", "quern-node"} & set(processes.values())
         for pid in [init, *processes]:
             assert "\nUid:\t10001\t10001\t" in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_each_node_confines_its_workers(site):
+    assert [all(node["sandbox"].values()) for node in site.gateway.get("/nodes")["nodes"]] == [True] * 3
+
+
+def test_root_in_a_default_container_confines_its_workers(site):
+    """There root has neither CAP_DAC_READ_SEARCH nor CAP_SYS_PTRACE, and its home is closed to others."""
+    script = """cp -a /usr/local /root/installed && echo secret >/root/secret
+        env -i PATH="$PATH" /root/installed/bin/quern-gateway --scratch-size 1M | {
+            read -r _ && curl -s localhost:8080/nodes && curl -s 'localhost:8080/jobs?wait=60' -d "$0"
+            kill "$(pidof quern-gateway)"; }"""
+    jobs = [
+        c_job('y[0] = getuid(), y[1] = !fopen("/root/secret", "r"), y[2] = !fopen("/root/made", "w");'),
+        c_job('FILE *f = fopen("f", "w"); remove("f"); fprintf(f, "%9999999d", 0); pause();', timeout_s=20),
+    ]
+    command = ["run", "--rm", "--user", "0", "--network", "none", compose.build_image(), "bash", "-c", script]
+    nodes, (nosy, greedy) = map(json.loads, docker(*command, json.dumps(jobs)).splitlines())
+    assert all(nodes["nodes"][0]["sandbox"].values())
+    assert nosy["outputs"]["y"]["data"] == [65533, 1, 1, 0]
+    assert greedy["error"]["code"] == "no_space"
 
 
 def test_port_is_on_loopback_only_and_needs_the_token(site):

@@ -7,6 +7,11 @@ from test_examples import Example
 random = np.random.default_rng(11)
 
 
+@pytest.fixture(autouse=True)
+def same_numbers_in_any_order():
+    random.bit_generator.state = np.random.default_rng(11).bit_generator.state
+
+
 # Reduction
 
 

@@ -10,6 +10,11 @@ from cuda_cases import ON_CPU, Batch, Out, launch
 random = np.random.default_rng(5)
 
 
+@pytest.fixture(autouse=True)
+def same_numbers_in_any_order():
+    random.bit_generator.state = np.random.default_rng(5).bit_generator.state
+
+
 def ints(*shape, low=-50, high=50):
     return random.integers(low, high, shape, dtype=np.int32)
 
