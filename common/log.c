@@ -200,10 +200,10 @@ static void on_glib_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags fla
 
 bool qn_log_start(const char *level, GError **error)
 {
-    if (level && level_named(level) >= QN_LOG_CRITICAL)
+    if (level && *level && level_named(level) >= QN_LOG_CRITICAL)
         return qn_fail(error, QN_BAD_REQUEST,
                        "--log-level takes debug, info, notice, warning or error, not \"%s\"", level);
-    journal.least = level ? level_named(level) : QN_LOG_INFO;
+    journal.least = level && *level ? level_named(level) : QN_LOG_INFO;
     g_log_set_default_handler(on_glib_message, NULL);
     (void)atexit(flush);
     return true;

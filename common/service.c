@@ -1,6 +1,7 @@
 #include "service.h"
 
 #include "array/blob.h"
+#include "log.h"
 
 #include <locale.h>
 #include <math.h>
@@ -8,21 +9,16 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
-                      void *data G_GNUC_UNUSED)
-{
-    if (level & (G_LOG_LEVEL_DEBUG | G_LOG_LEVEL_INFO))
-        return;
-    bool is_our_mistake = level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL);
-    (void)fprintf(stderr, "%s: %s%s\n", g_get_prgname(), is_our_mistake ? "CRITICAL: " : "", message);
-}
-
 void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries)
 {
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     gboolean wants_version = FALSE;
+    g_autofree char *log_level = NULL;
     const GOptionEntry own[] = {
-        {"version", 0, 0, G_OPTION_ARG_NONE, &wants_version, "Show the version", NULL}, {0}};
+        {"log-level", 0, 0, G_OPTION_ARG_STRING, &log_level,
+         "The least to log: debug, info, notice, warning or error (info)", "LEVEL"},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &wants_version, "Show the version", NULL},
+        {0}};
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_add_main_entries(context, entries, NULL);
@@ -31,7 +27,7 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
     g_autoptr(GError) error = NULL;
     if (g_option_context_parse_strv(context, &words, &error) && words[1])
         qn_fail(&error, QN_BAD_REQUEST, "unexpected argument %s", words[1]);
-    if (error) {
+    if (error || !qn_log_start(log_level ? log_level : g_getenv("QUERN_LOG_LEVEL"), &error)) {
         g_printerr("%s: %s; see --help\n", g_get_prgname(), error->message);
         exit(2);
     }
@@ -40,7 +36,6 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
         exit(0);
     }
 
-    g_log_set_default_handler(write_log, NULL);
     qn_blob_release_in_background();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -61,7 +56,7 @@ void qn_service_attach(GSource *source, GPollFD *poll)
 
 int qn_service_fail(const GError *error)
 {
-    g_message("%s", error->message);
+    (void)fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);
     return 1;
 }
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Reads the command line against `entries`, answers --help and --version, and exits with status 2 on a
- * mistake. Log messages then go to standard error, one line each; SIGPIPE and SIGXFSZ are ignored; and the
+ * mistake. The log is then started; SIGPIPE and SIGXFSZ are ignored; and the
  * limit on descriptors is as high as it may be. */
 void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries);
 
@@ -14,7 +14,7 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
  */
 void qn_service_attach(GSource *source, GPollFD *poll);
 
-/* Says why the process cannot go on. Returns its exit status. */
+/* Says why the process cannot start, as a command does and not through the log. Returns its exit status. */
 int qn_service_fail(const GError *error);
 
 /* Reads a flag's value such as 512M or 1.5GiB, in powers of 1024. Leaves the result alone if `text` is NULL.

@@ -144,6 +144,11 @@ static void put_nodes(Page *page, const GPtrArray *nodes)
         const QnNode *node = nodes->pdata[i];
         put(page, node->state == QN_NODE_UP, "node", node->name, NULL);
     }
+    begin(page, "counter", "node_restarts_total", "Times that the node has come up again.");
+    for (guint i = 0; i < nodes->len; i++) {
+        const QnNode *node = nodes->pdata[i];
+        put(page, MAX(node->n_starts, 1) - 1, "node", node->name, NULL);
+    }
 }
 
 static double busy_s(const QnCatalog *catalog G_GNUC_UNUSED, const QnNodeDevice *device)
@@ -156,6 +161,11 @@ static double memory_bytes(const QnCatalog *catalog G_GNUC_UNUSED, const QnNodeD
     return (double)device->inventory.targets->info.memory_bytes;
 }
 
+static double used_bytes(const QnCatalog *catalog, const QnNodeDevice *device)
+{
+    return (double)qn_device_used_bytes(catalog, device);
+}
+
 static void put_devices(Page *page, const QnCatalog *catalog, const GPtrArray *nodes)
 {
     static const struct {
@@ -164,6 +174,8 @@ static void put_devices(Page *page, const QnCatalog *catalog, const GPtrArray *n
     } families[] = {
         {"counter", "device_busy_seconds_total", "Time with a job on the device, up to now.", busy_s},
         {"gauge", "device_memory_bytes", "The device's memory for arrays.", memory_bytes},
+        {"gauge", "device_memory_used_bytes", "What its blocks and its running job take of that.",
+         used_bytes},
     };
     for (size_t row = 0; row < G_N_ELEMENTS(families); row++) {
         begin(page, families[row].type, families[row].name, families[row].help);

@@ -107,13 +107,13 @@ static void take_news(QnAttempt *attempt, const QnMessage *message)
 
 /* What had not begun does not pay for a lost node, unless that happens so often that its arrays may be the
  * cause. A split job's attempts are those of its most unlucky part. */
-static bool try_again(const QnAttempt *attempt, bool had_started)
+static bool try_again(const QnAttempt *attempt, bool had_begun)
 {
     QnRecord *record = attempt->record;
     QnPart *part = attempt->part;
     int64_t *losses = part ? &part->losses : &record->losses;
-    bool is_false_start = (part ? !had_started : record->state == QN_QUEUED) &&
-                          ++*(part ? &part->false_starts : &record->false_starts) <= MAX_FALSE_STARTS;
+    bool is_false_start =
+        !had_begun && ++*(part ? &part->false_starts : &record->false_starts) <= MAX_FALSE_STARTS;
     if (!is_false_start && ++*losses > record->job->retries)
         return false;
     if (part) {
@@ -126,10 +126,12 @@ static bool try_again(const QnAttempt *attempt, bool had_started)
     return true;
 }
 
-static void take_result(QnAttempt *attempt, QnResult result, bool had_started)
+static void take_result(QnAttempt *attempt, QnResult result, bool had_begun)
 {
     QnRecord *record = attempt->record;
-    if (result.code == QN_NODE_LOST && (attempt->dispatch->is_stopping || try_again(attempt, had_started)))
+    if (result.code != QN_NODE_LOST || (had_begun && !attempt->dispatch->is_stopping))
+        qn_tally_result(record, part_index(attempt), attempt->stint.device, &result);
+    if (result.code == QN_NODE_LOST && (attempt->dispatch->is_stopping || try_again(attempt, had_begun)))
         return;
     if (result.code == QN_OK && attempt->n_results != qn_job_n_results(attempt->job))
         result = (QnResult){.code = QN_INTERNAL, .detail = "the node did not send all the job's outputs"};
@@ -156,9 +158,7 @@ static void end_attempt(QnAttempt *attempt, const QnMessage *message)
     /* What only waited behind another had no part in the loss of its node. */
     bool was_bystander =
         result.code == QN_NODE_LOST && stay->is_staged && (attempt->part || record->state == QN_QUEUED);
-    bool had_started = stay->is_started;
-    if (!attempt->is_abandoned && !result.was_recalled && !was_bystander && !attempt->dispatch->is_stopping)
-        qn_tally_result(record, part_index(attempt), stay->device->id, &result);
+    bool had_begun = attempt->part ? stay->is_started : record->state == QN_RUNNING;
     if (!attempt->is_abandoned && (result.was_recalled || was_bystander)) {
         qn_record_place(record, part_index(attempt), NULL, NULL);
         qn_dispatch_step(attempt->dispatch, (QnEvent){.kind = QN_EVENT_STAY_RETURNED, .stay = stay});
@@ -167,7 +167,7 @@ static void end_attempt(QnAttempt *attempt, const QnMessage *message)
                                                       .stay = stay,
                                                       .costs = result.code == QN_OK ? &result.costs : NULL});
         if (!attempt->is_abandoned)
-            take_result(attempt, result, had_started);
+            take_result(attempt, result, had_begun);
     }
     g_clear_pointer(&attempt->saves, g_ptr_array_unref);
     qn_arena_free(attempt->arena);
