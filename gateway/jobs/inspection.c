@@ -105,6 +105,17 @@ static int compare_names(const void *a, const void *b)
     return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* A step gets the first of a name. ISPC has a second, unusable, of each function that it exports. */
+static void drop_shadowed(QnArtifact *artifact)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    uint32_t n_kept = 0;
+    for (uint32_t i = 0; i < artifact->n_signatures; i++)
+        if (g_hash_table_add(seen, (char *)artifact->signatures[i].name))
+            artifact->signatures[n_kept++] = artifact->signatures[i];
+    artifact->n_signatures = n_kept;
+}
+
 /* Names go into source code. Any but a plain one is of a template's instance, which is described already. */
 static void on_listed(const QnResult *result, const GError *error, void *context)
 {
@@ -113,6 +124,7 @@ static void on_listed(const QnResult *result, const GError *error, void *context
     QnArtifact *artifact = &inspection->artifact;
     if (!read_artifact(inspection, result, error, artifact))
         return;
+    drop_shadowed(artifact);
     QnTexts *names = &inspection->names;
     names->items = qn_arena_array(record->arena, const char *, artifact->n_signatures);
     for (uint32_t i = 0; record->job->program->language == QN_LANGUAGE_CUDA && i < artifact->n_signatures;
