@@ -126,6 +126,8 @@ static bool is_sound(QnChannel *channel, const QnFrame *frame)
     QnExtent attachment = {.blob = g_queue_peek_head(&channel->in.blobs),
                            .offset = frame->attachment_offset,
                            .size_bytes = frame->attachment_bytes};
+    if (channel->is_distrusted && (frame->checksum || frame->fault || frame->elapsed_ns))
+        return false;
     if (frame->path_bytes)
         return !channel->is_distrusted;
     return !frame->has_attachment ||

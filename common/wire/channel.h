@@ -12,8 +12,8 @@ QnChannel *qn_channel_new(int fd);
 void qn_channel_free(QnChannel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnChannel, qn_channel_free)
 
-/* For a peer that runs users' code. A message is then malformed if it names a file, or if its attachment is
- * not sound shared memory. */
+/* For a peer that runs users' code. A message is then malformed if it names a file, if its attachment is not
+ * sound shared memory, or if it has what only crossing between hosts gives: a checksum, a fault or a time. */
 void qn_channel_distrust(QnChannel *channel);
 
 /* Hands the channel to the main loop, which sends what has been queued before it next sleeps. `on_close` is

@@ -149,13 +149,13 @@ static void test_a_file_passes_by_its_name(void)
     g_assert_cmpmem(bytes, sizeof bytes, "DATA", 4);
 }
 
-static bool passes_distrust(QnExtent attachment)
+static bool passes_distrust(QnMessage sent)
 {
     int ends[2];
     connect_pair(ends);
     g_autoptr(QnChannel) from = qn_channel_new(ends[0]), to = qn_channel_new(ends[1]);
     qn_channel_distrust(to);
-    qn_channel_send(from, &(QnMessage){.attachment = attachment});
+    qn_channel_send(from, &sent);
     g_assert_true(qn_channel_flush(from));
     g_autoptr(QnMessage) message = qn_channel_receive(to);
     return message;
@@ -166,11 +166,16 @@ static void test_a_distrusted_peer_passes_only_sound_shared_memory(void)
     g_autoptr(QnBlob) shared = qn_blob_new_shared(8, NULL),
                       file = qn_blob_new_temporary(g_get_tmp_dir(), NULL),
                       unsealed = qn_blob_from_fd(memfd_create("unsealed", MFD_CLOEXEC));
-    g_assert_true(passes_distrust((QnExtent){.blob = shared, .offset = 4, .size_bytes = 4}));
-    g_assert_false(passes_distrust((QnExtent){.blob = shared, .offset = 4, .size_bytes = 5}));
-    g_assert_false(passes_distrust((QnExtent){.blob = shared, .offset = UINT64_MAX, .size_bytes = 2}));
-    g_assert_false(passes_distrust((QnExtent){.blob = unsealed}));
-    g_assert_false(passes_distrust((QnExtent){.blob = file}));
+    g_assert_true(passes_distrust((QnMessage){.attachment = {.blob = shared, .offset = 4, .size_bytes = 4}}));
+    g_assert_false(
+        passes_distrust((QnMessage){.attachment = {.blob = shared, .offset = 4, .size_bytes = 5}}));
+    g_assert_false(
+        passes_distrust((QnMessage){.attachment = {.blob = shared, .offset = UINT64_MAX, .size_bytes = 2}}));
+    g_assert_false(passes_distrust((QnMessage){.attachment = {.blob = unsealed}}));
+    g_assert_false(passes_distrust((QnMessage){.attachment = {.blob = file}}));
+    g_assert_false(passes_distrust((QnMessage){.elapsed_ns = INT64_MAX}));
+    g_assert_false(passes_distrust((QnMessage){.fault = QN_NODE_LOST}));
+    g_assert_false(passes_distrust((QnMessage){.checksum = 1}));
 }
 
 static void note_close(void *is_closed)
