@@ -66,26 +66,40 @@ static void swap_arrays(const QnSlots *pair, QnScope *scope)
     scope->arrays[pair->slots[1]] = first;
 }
 
-/* Forgets whatever a loop may change. Returns whether it forgot a shape, which can unsettle other swaps. */
-static bool forget(const QnLoopStep *loop, QnScope *scope)
+/* Forgets the variables that a loop sets, and appends the slots of each of its swaps. */
+static void forget_variables(const QnLoopStep *loop, QnScope *scope, GArray *swapped)
 {
-    bool forgot_shape = false;
     scope->variables[loop->variable].is_set = false;
     for (const QnStep *step = loop->steps.items; step < loop->steps.items + loop->steps.count; step++) {
         if (step->kind == QN_STEP_FOR)
-            forgot_shape |= forget(&step->loop, scope);
+            forget_variables(&step->loop, scope, swapped);
         for (uint32_t i = 0; step->kind == QN_STEP_LET && i < step->let.variables.count; i++)
             scope->variables[step->let.variables.slots[i]].is_set = false;
-        if (step->kind != QN_STEP_SWAP)
-            continue;
-        const QnArray **a = &scope->arrays[step->buffers.slots[0]],
-                      **b = &scope->arrays[step->buffers.slots[1]];
-        if (*a != *b && !(*a && *b && qn_shape_equal(&(*a)->shape, &(*b)->shape))) {
-            *a = *b = NULL;
-            forgot_shape = true;
-        }
+        if (step->kind == QN_STEP_SWAP)
+            g_array_append_vals(swapped, step->buffers.slots, 2);
     }
-    return forgot_shape;
+}
+
+/* Forgets whatever a loop may change. The names that its swaps join keep their shape only if they share it.
+ */
+static void forget(const QnLoopStep *loop, QnScope *scope)
+{
+    g_autoptr(GArray) swapped = g_array_new(FALSE, FALSE, sizeof(uint16_t));
+    forget_variables(loop, scope, swapped);
+    const uint16_t *slots = (const uint16_t *)swapped->data;
+    uint16_t parents[QN_MAX_BUFFERS];
+    bool is_mixed[QN_MAX_BUFFERS] = {0}; /* by group */
+    for (guint i = 0; i < swapped->len; i++)
+        parents[slots[i]] = slots[i];
+    for (guint i = 0; i < swapped->len; i += 2) {
+        const QnArray *a = scope->arrays[slots[i]], *b = scope->arrays[slots[i + 1]];
+        uint16_t first = qn_slot_group(parents, slots[i]), second = qn_slot_group(parents, slots[i + 1]);
+        parents[first] = second;
+        is_mixed[second] |= is_mixed[first] || !a || !b || !qn_shape_equal(&a->shape, &b->shape);
+    }
+    for (guint i = 0; i < swapped->len; i++)
+        if (is_mixed[qn_slot_group(parents, slots[i])])
+            scope->arrays[slots[i]] = NULL;
 }
 
 /* Checks the first round, if there is sure to be one. */
@@ -102,8 +116,7 @@ static bool foresee_loop(const QnLoopStep *loop, const QnLaunchCheck *launches, 
              (!loop->until.n_nodes || qn_expr_eval(&loop->until, scope, &until, error) ||
               qn_fail_at(error, "/until"));
     }
-    while (forget(loop, scope))
-        continue;
+    forget(loop, scope);
     return ok;
 }
 

@@ -114,6 +114,14 @@ static inline bool qn_slots_contain(const QnSlots *slots, uint32_t slot)
     return false;
 }
 
+/* The slot that stands for a group, in a forest where each root is its own parent. */
+static inline uint16_t qn_slot_group(uint16_t *parents, uint16_t slot)
+{
+    while (parents[slot] != slot)
+        slot = parents[slot] = parents[parents[slot]];
+    return slot;
+}
+
 typedef struct {
     QnSlots variables;
     QnExpr *values;

@@ -9,13 +9,6 @@ typedef struct {
     bool is_on_host[QN_MAX_BUFFERS];
 } Names;
 
-static uint16_t group_of(Names *names, uint16_t slot)
-{
-    while (names->parents[slot] != slot)
-        slot = names->parents[slot] = names->parents[names->parents[slot]];
-    return slot;
-}
-
 static void note_args(bool *marks, const QnArg *args, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
@@ -59,8 +52,8 @@ static void note_steps(Names *names, const QnSteps *steps)
             names->is_written[step->symbol.buffer] |= step->symbol.is_read;
             break;
         case QN_STEP_SWAP: {
-            uint16_t first = group_of(names, step->buffers.slots[0]);
-            names->parents[first] = group_of(names, step->buffers.slots[1]);
+            uint16_t first = qn_slot_group(names->parents, step->buffers.slots[0]);
+            names->parents[first] = qn_slot_group(names->parents, step->buffers.slots[1]);
             break;
         }
         case QN_STEP_FOR:
@@ -81,13 +74,13 @@ bool qn_settle_read_only(QnJob *job, GError **error)
         names.parents[slot] = (uint16_t)slot;
     note_steps(&names, &job->steps);
     for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
-        names.is_passed[group_of(&names, slot)] |= names.is_passed[slot];
-        names.is_written[group_of(&names, slot)] |= names.is_written[slot];
-        names.is_on_host[group_of(&names, slot)] |= names.is_on_host[slot];
+        names.is_passed[qn_slot_group(names.parents, slot)] |= names.is_passed[slot];
+        names.is_written[qn_slot_group(names.parents, slot)] |= names.is_written[slot];
+        names.is_on_host[qn_slot_group(names.parents, slot)] |= names.is_on_host[slot];
     }
     for (uint32_t slot = 0; slot < job->n_buffers; slot++) {
         QnBuffer *buffer = &job->buffers[slot];
-        uint16_t group = group_of(&names, slot);
+        uint16_t group = qn_slot_group(names.parents, slot);
         if (buffer->is_read_only && names.is_written[group])
             return qn_invalid(
                        error,

@@ -188,3 +188,19 @@ def test_a_c_function_takes_no_launch_size(gateway):
 )
 def test_text_that_is_not_json_is_refused_with_the_cause(gateway, text, words):
     assert_refused(gateway.request("POST", "/jobs", text), None, words, status=400, code="bad_json")
+
+
+def test_a_shape_is_known_after_a_loop_unless_its_swaps_can_bring_another(gateway):
+    def post(last_length):
+        buffers = {name: zeros("int8", 2) for name in "abc"} | {"d": zeros("int8", last_length)}
+        loop = {
+            "for": "i",
+            "to": 3,
+            "steps": [{"swap": pair} for pair in (["a", "b"], ["b", "c"], ["c", "d"])],
+        }
+        return gateway.post(
+            {"buffers": buffers, "steps": [loop, {"fill": "a", "count": 5}]}, query="?wait=60"
+        )
+
+    assert_refused(post(2), "/steps/1/count", "5 elements")
+    assert post(5).json()["state"] == "succeeded"
