@@ -206,22 +206,18 @@ void qn_store_drop_arrays(QnStore *store, int64_t id)
     qn_database_write(store->database, "DELETE FROM arrays WHERE job = ?", "i", id);
 }
 
-/* They go in the order of their keys, so the outputs first. */
-#define FIRST_ROWS(columns, table, key)                                                                      \
-    "SELECT " columns " FROM " table " WHERE job = ?1 ORDER BY " key " LIMIT 256"
+/* A job's first QN_DROP_ROWS by that key, or all that it has. Its outputs come before its snapshots. */
+#define FIRST_ROWS(table, key)                                                                               \
+    " FROM " table " WHERE job = ?1 AND " key " <= coalesce((SELECT " key " FROM " table                     \
+    " WHERE job = ?1 ORDER BY " key " LIMIT 1 OFFSET 255), 0x7fffffffffffffff)"
 G_STATIC_ASSERT(QN_DROP_ROWS == 256);
 
 int qn_store_drop_job(QnStore *store, int64_t id)
 {
     qn_store_drop_inputs(store, id);
-    qn_row_note_files(store, FIRST_ROWS("file", "arrays", "snapshot, name"), id);
-    int n_rows = qn_database_write(store->database,
-                                   "DELETE FROM arrays WHERE job = ?1 AND (snapshot, name) IN (" FIRST_ROWS(
-                                       "snapshot, name", "arrays", "snapshot, name") ")",
-                                   "i", id);
-    n_rows += qn_database_write(
-        store->database, "DELETE FROM events WHERE job = ?1 AND id IN (" FIRST_ROWS("id", "events", "id") ")",
-        "i", id);
+    qn_row_note_files(store, "SELECT file" FIRST_ROWS("arrays", "snapshot"), id);
+    int n_rows = qn_database_write(store->database, "DELETE" FIRST_ROWS("arrays", "snapshot"), "i", id);
+    n_rows += qn_database_write(store->database, "DELETE" FIRST_ROWS("events", "id"), "i", id);
     qn_database_write(store->database,
                       n_rows >= QN_DROP_ROWS ? "INSERT OR IGNORE INTO remains VALUES (?)"
                                              : "DELETE FROM remains WHERE job = ?",

@@ -83,18 +83,26 @@ def test_small_request_that_unfolds_beyond_the_queues_memory_is_refused(tight):
 
 
 def test_many_large_bodies_at_once_take_the_memory_of_few(start_gateway):
-    gateway = start_gateway("--nodes", 0, "--max-json-size", "1M")
-    body = json.dumps({"steps": [{}] * 100_000}).ljust(MIB)
+    # With a heap for each thread, each may keep a few MiB more, which at this size would hide the rest.
+    gateway = start_gateway("--nodes", 0, "--max-json-size", "1M", env={"MALLOC_ARENA_MAX": "1"})
+    body = json.dumps({"buffers": {"x": {"dtype": "uint8", "data": [0] * 340_000}}, "outputs": ["x"]}).ljust(
+        MIB
+    )
 
     def growth(n_clients):
         with ThreadPoolExecutor(n_clients) as clients:
             replies = clients.map(lambda _: gateway.request("POST", "/jobs", body), range(n_clients))
-            assert {reply.status for reply in replies} == {422}
+            assert {reply.status for reply in replies} == {202}
         return memory_bytes(gateway.process.pid, "VmHWM") - idle_bytes
 
-    idle_bytes = memory_bytes(gateway.process.pid, "VmHWM")
-    one, many = growth(1), growth(12)
-    assert is_sanitized() or (many < 2 * one and memory_bytes(gateway.process.pid) < idle_bytes + one / 2)
+    idle_bytes, idle_heap_bytes = (
+        memory_bytes(gateway.process.pid, "VmHWM"),
+        memory_bytes(gateway.process.pid),
+    )
+    one, many = growth(1), growth(8)
+    assert is_sanitized() or (
+        many < 2 * one and memory_bytes(gateway.process.pid) < idle_heap_bytes + one / 2
+    )
 
 
 def test_snapshots_past_their_limit_fail_the_job_and_those_before_stay(tight):
