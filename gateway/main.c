@@ -40,13 +40,13 @@ static bool serve(const QnConfig *config, GError **error)
     if (!server)
         return false;
     qn_cluster_start(cluster, announce, server);
-    g_main_loop_run(loop);
+    bool ok = qn_cluster_run(cluster, loop, error);
 
     qn_server_stop(server);
     qn_dispatch_stop(qn_jobs_dispatch(jobs));
     qn_cluster_stop(cluster);
     qn_server_free(server);
-    return true;
+    return ok;
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv)

@@ -60,15 +60,44 @@ void qn_arrival_add_result(QnDispatch *dispatch, QnRecord *record, QnSlotArray r
     store((Arrival){dispatch, record, 0, version}, arena, &result);
 }
 
+/* Swaps may have given a name the shape of another buffer with its dtype and its role. */
+static bool has_known_form(const QnAttempt *attempt, const QnSlotArray *array)
+{
+    const QnJob *job = attempt->job;
+    const QnSplit *split = attempt->record->job->split;
+    for (uint32_t i = 0; array->array.dtype == job->buffers[array->slot].array.dtype && i < job->n_buffers;
+         i++) {
+        uint32_t slot = (array->slot + i) % job->n_buffers;
+        if (qn_shape_equal(&array->array.shape, &job->buffers[slot].array.shape) &&
+            (!split || split->buffers[slot].role == split->buffers[array->slot].role))
+            return true;
+    }
+    return false;
+}
+
+/* A kernel can write to its worker's socket, and joining parts relies on their results' sizes. */
+static bool is_expected(const QnAttempt *attempt, const QnSlotArray *array, bool is_result)
+{
+    const QnJob *job = attempt->job;
+    if (array->slot >= job->n_buffers || !has_known_form(attempt, array))
+        return false;
+    for (uint32_t i = 0; is_result && attempt->part && i < attempt->n_results; i++)
+        if (attempt->results[i].slot == array->slot)
+            return false;
+    return !is_result ||
+           (attempt->n_results < qn_job_n_results(job) &&
+            (qn_slots_contain(&job->outputs, array->slot) || qn_slots_contain(&job->saves, array->slot)));
+}
+
 static bool read_array(const QnAttempt *attempt, const QnMessage *message, QnArena *arena, QnSlotArray *array,
                        GError **error)
 {
     QnBlob **blob = &array->array.bytes.blob;
     if (!qn_message_read_array(message, arena, array, error))
         return false;
-    if (array->slot >= attempt->job->n_buffers ||
-        (message->type == QN_MESSAGE_OUTPUT && attempt->n_results == qn_job_n_results(attempt->job)))
-        return qn_fail(error, QN_INTERNAL, "the node sent an array that the job does not have");
+    if (!is_expected(attempt, array, message->type == QN_MESSAGE_OUTPUT))
+        return qn_fail(error, QN_KERNEL_FAULT,
+                       "the kernel's process sent an array that the job does not have");
     return !*blob || ((*blob = qn_files_adopt(attempt->dispatch->files, *blob, error)) &&
                       qn_arena_own(arena, *blob, (GDestroyNotify)qn_blob_unref));
 }

@@ -89,7 +89,7 @@ def test_deleted_job_is_cleared_away_however_many_its_snapshots(start_gateway):
 
 
 def test_requests_are_answered_while_a_long_history_goes(start_gateway):
-    gateway, count, awaited = start_gateway("--nodes", 0), 30_000, 7
+    gateway, count, awaited = start_gateway("--nodes", 0), 100_000, 7
     gateway.stop()
     with contextlib.closing(sqlite3.connect(gateway.data / "quern.db")) as database, database:
         insertion = (
@@ -100,4 +100,4 @@ def test_requests_are_answered_while_a_long_history_goes(start_gateway):
     gateway.start()
     wait_until(lambda: is_gone(gateway, {"id": "j1"}), "the first to go")
     assert not is_gone(gateway, {"id": f"j{count:x}"})
-    wait_until(lambda: gateway.get("/jobs")["jobs"] == [awaited], "all to go but one that a job waits for")
+    wait_until(lambda: gateway.get("/jobs")["jobs"] == [awaited], "all to go but the awaited one", 150)
