@@ -160,10 +160,10 @@ QnJobFile *qn_job_file_load(const char *path, const QnArguments *arguments, GErr
     return g_steal_pointer(&file);
 }
 
-QnJobFile *qn_job_file_of_program(json_t *program, const char *folder, GError **error)
+QnJobFile *qn_job_file_of_json(json_t *json, const char *folder, GError **error)
 {
     g_autoptr(QnJobFile) file = job_file_new();
-    file->json = json_pack("{s:O}", "program", program);
+    file->json = json_incref(json);
     g_autofree char *text = json_dumps(file->json, 0);
     g_string_assign(file->text, text);
     return gather(file, folder, NULL, error) ? g_steal_pointer(&file) : NULL;

@@ -13,8 +13,8 @@ typedef struct {
 
 /* Reads the file, or standard input for "-", and applies --param, --input and --file. */
 QnJobFile *qn_job_file_load(const char *path, const QnArguments *arguments, GError **error);
-/* As if a file in `folder` held nothing but this program. */
-QnJobFile *qn_job_file_of_program(json_t *program, const char *folder, GError **error);
+/* As if a file in `folder` held this. */
+QnJobFile *qn_job_file_of_json(json_t *json, const char *folder, GError **error);
 void qn_job_file_free(QnJobFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJobFile, qn_job_file_free)
 

@@ -48,6 +48,13 @@ def test_kernel_includes_defines_and_place_can_be_chosen(quern):
     assert quern.files("src") == ["k.c", "near.h"]
 
 
+def test_template_is_named_with_its_arguments(quern):
+    quern.write("k.cu", "template <typename T, int N> __global__ void put(T *out) { out[threadIdx.x] = N; }")
+    assert "put<short, 7>(short" in quern("init", "k.cu", "--kernel", "put<short, 7>").stdout
+    quern("run", "k.json")
+    assert (quern.array("out.npy").dtype, quern.array("out.npy")[0]) == (np.int16, 7)
+
+
 def test_nothing_is_overwritten_unasked(quern):
     quern.write("k.c", SOURCES["c"])
     quern.write("k.json", "mine")

@@ -75,6 +75,14 @@ static json_t *describe_program(const QnArguments *arguments, const char *folder
     return json_incref(program);
 }
 
+static QnJobFile *make_request(json_t *program, const char *kernel, const char *folder, GError **error)
+{
+    /* A template has a signature only once it is named with its arguments. */
+    json_t *instances = kernel && strchr(kernel, '<') ? json_pack("[s]", kernel) : NULL;
+    json_auto_t *request = json_pack("{s:O, s:o*}", "program", program, "kernels", instances);
+    return qn_job_file_of_json(request, folder, error);
+}
+
 static void print_signature(const json_t *kernel, FILE *stream)
 {
     g_autoptr(GString) text = g_string_new(qn_member_text(kernel, "name"));
@@ -120,16 +128,21 @@ static const json_t *choose_kernel(const json_t *kernels, const char *wanted, GE
         if (json_is_object(json_object_get(kernel, "job")))
             return kernel;
         if (wanted) {
-            qn_fail(error, QN_UNSUPPORTED, "no job can be guessed from the signature of %s", wanted);
+            const char *unusable = qn_member_text(kernel, "unusable");
+            qn_fail(error, QN_UNSUPPORTED, "there is no job for %s: %s", wanted,
+                    *unusable ? unusable : "none can be guessed from its signature");
             return NULL;
         }
     }
     g_autofree char *hint = wanted && *names ? qn_suggest(wanted, names) : NULL;
     if (hint)
         qn_fail(error, QN_NOT_FOUND, "there is no kernel \"%s\"; %s", wanted, hint);
+    else if (*names)
+        qn_fail(error, QN_NOT_FOUND,
+                "the file has no kernel from whose signature a job can be guessed; name a "
+                "template with its arguments, as in --kernel 'name<float, 256>'");
     else
-        qn_fail(error, QN_NOT_FOUND, "the file has no kernel%s",
-                *names ? " from whose signature a job can be guessed" : "");
+        qn_fail(error, QN_NOT_FOUND, "the file has no kernel");
     return NULL;
 }
 
@@ -171,7 +184,7 @@ bool qn_command_init(QnService *service, const QnArguments *arguments, GError **
     bool is_printed = g_str_equal(target, "-");
     json_auto_t *program =
         check_target(arguments, target, error) ? describe_program(arguments, folder, error) : NULL;
-    g_autoptr(QnJobFile) request = program ? qn_job_file_of_program(program, folder, error) : NULL;
+    g_autoptr(QnJobFile) request = program ? make_request(program, arguments->kernel, folder, error) : NULL;
     g_autoptr(QnDocument) answer =
         request ? qn_job_file_send(request, service, "POST", "/programs", error) : NULL;
     if (!answer)
