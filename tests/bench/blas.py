@@ -15,7 +15,7 @@ from harness import BUILD
 from measure import Figure, cluster, interleave, run_job
 
 N_ROUNDS, CALLS_PER_ROUND, N_CHECKED = 10, 3, 8
-MAX_RATIO = 1 / 0.95
+MAX_RATIO = 1 / 0.97
 
 
 def library_of(name):

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import statistics
 import subprocess
 import tempfile
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import cupy
 import numpy as np
-from measure import Figure, cluster, interleave, only_output, run_job
+from measure import Figure, cluster, medians, only_output, run_job
 
 HERE = Path(__file__).parent
 SOURCE = (HERE / "gpu_kernels.cu").read_text()
@@ -44,10 +43,6 @@ def time_direct(direct, kernel, size, n_launches, expected):
     return [elapsed_ms]
 
 
-def medians(contenders):
-    return {name: statistics.median(times) for name, times in interleave(contenders, N_ROUNDS).items()}
-
-
 def kernel_time(connection, direct, what, step, size, count, expected):
     """The step's `run_ms`, beside the time between two events around the direct program's launches."""
     job = loop_job(N_LONG_LAUNCHES, step, "float32", count)
@@ -62,7 +57,8 @@ def kernel_time(connection, direct, what, step, size, count, expected):
         {
             "job": time_job,
             "direct": lambda: time_direct(direct, step["kernel"], size, N_LONG_LAUNCHES, expected),
-        }
+        },
+        N_ROUNDS,
     )
     each = {name: total / N_LONG_LAUNCHES for name, total in ms.items()}
     return Figure(f"Kernel time, {what}", each["job"], "direct", each["direct"], MAX_KERNEL_RATIO)
@@ -93,10 +89,11 @@ def small_launches(connection, direct):
             "job": lambda: timed(lambda: run_job(connection, job)),
             "cupy": lambda: timed(cupy_loop),
             "direct": lambda: time_direct(direct, "accumulate", size, n, expected),
-        }
+        },
+        N_ROUNDS,
     )
     yield Figure(f"{n:,} launches, CUDA", ms["job"], f"CuPy {cupy.__version__}", ms["cupy"], 1)
-    yield Figure(f"{n:,} launches, CUDA", ms["job"], "direct", ms["direct"])
+    yield Figure(f"{n:,} launches, CUDA", ms["job"], "direct", ms["direct"], 1.1)
 
 
 @contextlib.contextmanager

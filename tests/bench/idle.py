@@ -24,7 +24,7 @@ def cpu_ms(pids):
 def start_every_worker(gateway):
     with contextlib.closing(gateway.connect()) as connection:
         for device in gateway.get("/devices")["devices"]:
-            for language in saxpy.PROGRAMS:
+            for language in saxpy.ON_CPUS:
                 for number in range(N_JOBS if language.lower() in device["languages"] else 0):
                     arguments, expected = saxpy.case(number)
                     result = run_job(connection, saxpy.job(language, {"id": device["id"]}, *arguments))

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import shutil
 import struct
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import ROOT
-from measure import Figure, cluster, interleave
+from measure import Figure, Unmeasurable, cluster, interleave
 
 EXAMPLE = ROOT / "kernels/examples/mandelbrot_ispc"
 SIDE, TILE, LIMIT, WIDTH = 2048, 32, 512, 3.0
@@ -48,6 +49,8 @@ def build_direct(folder):
 
 
 def measure():
+    if not shutil.which("ispc"):
+        raise Unmeasurable("there is no ispc on the PATH")
     job = json.loads((EXAMPLE / "mandelbrot_ispc.json").read_text())
     job["params"] |= {
         "columns": SIDE,

@@ -11,7 +11,7 @@ from harness import BUILD
 from measure import Figure, cluster, interleave, run_job
 
 N_LAUNCHES, N_ELEMENTS, N_ROUNDS = 10_000, 256, 15
-MAX_RATIO = 1.5
+MAX_RATIO = 1.1
 EXPECTED = [N_LAUNCHES * (N_LAUNCHES - 1) // 2 + N_LAUNCHES * i for i in range(N_ELEMENTS)]
 HERE = Path(__file__).parent
 

@@ -1,27 +1,71 @@
 """Runs the named parts of the benchmark, and prints their figures as a Markdown table."""
 
+import fcntl
 import importlib
+import multiprocessing
 import os
+import socket
+import struct
 import sys
+from concurrent.futures import ProcessPoolExecutor
+
+from measure import Unmeasurable
 
 EXIT_MISSED = 3
+PEERS = ("ray", "distributed", "cupy")
 
 
-def row(figure):
-    verdict = "missed" if figure.is_missed else "met"
-    target = f"at most {figure.max_ratio:g}: {verdict}" if figure.max_ratio else ""
-    times = f"{figure.ours_ms:.3f} | {figure.baseline} | {figure.baseline_ms:.3f}"
-    return f"| {figure.what} | {times} | {figure.ratio:.3g} | {target} |"
+def bring_up_loopback():
+    set_interface_flags, up = 0x8914, 1
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_interface_flags, struct.pack("16sH22x", b"lo", up))
+
+
+def figures_of(part):
+    """A list of figures, or why there are none."""
+    try:
+        return list(importlib.import_module(part.replace("-", "_")).measure())
+    except Unmeasurable as reason:
+        return str(reason)
+    except ModuleNotFoundError as error:
+        if error.name not in PEERS:
+            raise
+        return f"it needs the module {error.name}"
+
+
+def row(part, figure):
+    verdict = "**missed**" if figure.is_missed else "met"
+    target = f"{ratio_text(figure.max_ratio)}: {verdict}" if figure.max_ratio else ""
+    ours, theirs = (f"{float(f'{value:.3g}'):,g} {figure.unit}" for value in (figure.ours, figure.theirs))
+    return f"| `{part}` | {figure.what} | {ours} | {figure.baseline} | {theirs} | {ratio_text(figure.ratio)} | {target} |"
+
+
+def ratio_text(ratio):
+    return f"1 / {1 / ratio:.3g}" if ratio < 0.5 else f"{ratio:.2f}"
 
 
 def main(parts):
+    bring_up_loopback()
     print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.2f} at the start")
-    # Imported on demand, as only one part needs Ray.
-    figures = [figure for part in parts for figure in importlib.import_module(part).measure()]
-    print("\n| Measure | Quern, ms | Baseline | Baseline, ms | Ratio | Target |\n|---|--:|---|--:|--:|---|")
-    print("\n".join(map(row, figures)))
-    return EXIT_MISSED if any(figure.is_missed for figure in figures) else 0
+    outcomes = {}
+    for part in parts:
+        print(f"Measuring {part}", flush=True)
+        # A process for each, so that no peer's threads or driver's state reach the next.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            outcomes[part] = pool.submit(figures_of, part).result()
+    rows = [
+        (part, figure)
+        for part, figures in outcomes.items()
+        if isinstance(figures, list)
+        for figure in figures
+    ]
+    print("\n| Part | Measure | Quern | Beside | | Ratio | At most |\n|---|---|--:|---|--:|--:|---|")
+    print("\n".join(row(*entry) for entry in rows))
+    for part, reason in outcomes.items():
+        if isinstance(reason, str):
+            print(f"Not measured: {part}, since {reason}.")
+    return EXIT_MISSED if any(figure.is_missed for _, figure in rows) else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main([part.replace("-", "_") for part in sys.argv[1:]]))
+    sys.exit(main(sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import statistics
 import tempfile
 import time
 from dataclasses import dataclass
@@ -12,17 +13,24 @@ from harness import Gateway
 SETTLE_S = 0.05
 
 
+class Unmeasurable(Exception):
+    """What this machine lacks, to end a sentence."""
+
+
 @dataclass
 class Figure:
+    """Both sides are costs, so that a lower ratio is better."""
+
     what: str
-    ours_ms: float
+    ours: float
     baseline: str
-    baseline_ms: float
+    theirs: float
     max_ratio: float | None = None
+    unit: str = "ms"
 
     @property
     def ratio(self):
-        return self.ours_ms / self.baseline_ms
+        return self.ours / self.theirs
 
     @property
     def is_missed(self):
@@ -34,9 +42,15 @@ def cluster(n_nodes, *flags, **options):
     with tempfile.TemporaryDirectory(prefix="quern-bench-") as folder:
         gateway = Gateway(folder, "--nodes", n_nodes, *flags, **options).start()
         try:
+            assert all(all(node["sandbox"].values()) for node in gateway.get("/nodes")["nodes"]), "unconfined"
             yield gateway
         finally:
             gateway.stop()
+
+
+def need_gpu(gateway):
+    if not any("cuda" in device["backends"] for device in gateway.get("/devices")["devices"]):
+        raise Unmeasurable("there is no NVIDIA GPU")
 
 
 def only_output(job, reply):
@@ -48,6 +62,10 @@ def run_job(connection, job):
     """The values of the job's one output."""
     connection.request("POST", "/jobs?wait=120", json.dumps(job).encode())
     return only_output(job, json.loads(connection.getresponse().read()))
+
+
+def medians(contenders, n_rounds):
+    return {name: statistics.median(times) for name, times in interleave(contenders, n_rounds).items()}
 
 
 def interleave(contenders, n_rounds):

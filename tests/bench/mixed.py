@@ -4,7 +4,7 @@ import collections
 import statistics
 import time
 
-from measure import Figure, cluster, interleave
+from measure import Figure, cluster, interleave, need_gpu
 
 N_ROUNDS, MAX_RATIO = 12, 1.05
 SOURCE = """
@@ -80,5 +80,6 @@ def measure():
         "SGEMM of order 16384": gemm(16384),
     }
     with cluster(1) as gateway:
+        need_gpu(gateway)
         for what, job in jobs.items():
             yield from compare(gateway, what, job)

@@ -1,5 +1,8 @@
 """The small job: y + a x, with the arrays in the request."""
 
+import itertools
+import time
+
 N_ELEMENTS = 16
 
 PROGRAMS = {
@@ -11,6 +14,14 @@ PROGRAMS = {
         },
         {"global": ["len(x)"]},
     ),
+    "CUDA": (
+        {
+            "language": "cuda",
+            "source": """extern "C" __global__ void saxpy(int n, float a, const float *x, float *y)
+                         { int i = threadIdx.x; if (i < n) y[i] += a * x[i]; }""",
+        },
+        {"grid": [1], "block": ["len(x)"]},
+    ),
     "C": (
         {
             "language": "c",
@@ -20,6 +31,15 @@ PROGRAMS = {
         {},
     ),
 }
+
+
+ON_CPUS = ("OpenCL", "C")
+
+case_numbers = itertools.count()
+
+
+def in_python(a, x, y):
+    return [a * xi + yi for xi, yi in zip(x, y, strict=True)]
 
 
 def case(number):
@@ -37,3 +57,23 @@ def job(language, device, a, x, y):
         "steps": [{"kernel": "saxpy", "args": ["len(x)", a, "x", "y"], **launch}],
         "outputs": ["y"],
     }
+
+
+def time_calls(call, n_calls):
+    """Each call gets other numbers, and its result is checked."""
+    times_ms = []
+    for number in itertools.islice(case_numbers, n_calls):
+        arguments, expected = case(number)
+        started = time.perf_counter()
+        result = call(*arguments)
+        times_ms.append((time.perf_counter() - started) * 1e3)
+        assert list(result) == expected, result
+    return times_ms
+
+
+def over(wire, language, kind="cpu"):
+    def call(*arguments):
+        wire.send(job(language, {"kind": kind}, *arguments))
+        return wire.receive()["outputs"]["y"]["data"]
+
+    return call

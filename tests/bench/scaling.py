@@ -7,9 +7,9 @@ import statistics
 import time
 from pathlib import Path
 
-from measure import Figure, cluster, interleave, run_job
+from measure import Figure, Unmeasurable, cluster, interleave, run_job
 
-N_NODES, N_ROUNDS, MIN_SPEEDUP = 8, 3, 7.2
+N_NODES, N_ROUNDS, MIN_SPEEDUP = 8, 3, 7.5
 SOURCE = """
 #include <stdint.h>
 void darts(long first, long rows, int64_t *total) {
@@ -70,7 +70,8 @@ def compare(connection, kernel):
 
 def measure():
     cores = distinct_cores()[:N_NODES]
-    assert len(cores) == N_NODES, f"this part needs {N_NODES} cores"
+    if len(cores) < N_NODES:
+        raise Unmeasurable(f"it needs {N_NODES} cores")
     launcher = ["taskset", "--cpu-list", ",".join(map(str, cores))]
     with cluster(N_NODES, launcher=launcher) as gateway, contextlib.closing(gateway.connect()) as connection:
         for kernel in ("darts", "mandelbrot"):

@@ -9,7 +9,7 @@ import numpy as np
 from measure import Figure, cluster, interleave
 
 SIZE_BYTES, PIECE_BYTES, N_ROUNDS = 1 << 30, 1 << 20, 7
-MAX_RATIO = 1 / 0.8
+MAX_RATIO = 1 / 0.85
 OVER_TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 
 
