@@ -20,7 +20,7 @@ struct QnChild {
     char *folder;
     QnChannel *channel;
     QnBlob *status;
-    int output_fd;
+    int output_fd, leash[2];
     guint output_watch, exit_watch;
     QnQuota quota;
     guint look_timer, look_ms;
@@ -37,8 +37,10 @@ static void child_free(QnChild *child)
     g_clear_error(&child->excess);
     g_clear_pointer(&child->channel, qn_channel_free);
     g_clear_pointer(&child->status, qn_blob_unref);
-    if (child->output_fd >= 0)
-        close(child->output_fd);
+    const int fds[] = {child->output_fd, child->leash[0], child->leash[1]};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
     qn_folder_remove(child->folder);
     g_free(child->folder);
     g_free(child);
@@ -96,9 +98,8 @@ static void on_exited(GPid pid, int status, void *context)
 
 static gboolean on_look(void *context);
 
-static void look_again(QnChild *child)
+static void look_after(QnChild *child, guint look_ms)
 {
-    guint look_ms = child->is_busy || child->was_over ? BUSY_LOOK_MS : IDLE_LOOK_MS;
     if (look_ms == child->look_ms)
         return;
     g_clear_handle_id(&child->look_timer, g_source_remove);
@@ -116,7 +117,7 @@ static gboolean on_look(void *context)
         qn_child_kill(child);
     }
     child->was_over = excess;
-    look_again(child);
+    look_after(child, child->is_busy || child->was_over ? BUSY_LOOK_MS : IDLE_LOOK_MS);
     return G_SOURCE_CONTINUE;
 }
 
@@ -124,7 +125,9 @@ void qn_child_watch(QnChild *child, const QnQuota *quota, bool is_busy)
 {
     child->quota = *quota;
     child->is_busy = is_busy;
-    look_again(child);
+    /* A look is never put off, or a stream of short jobs would escape them all. */
+    if (is_busy || !child->look_timer)
+        look_after(child, is_busy ? BUSY_LOOK_MS : IDLE_LOOK_MS);
 }
 
 const GError *qn_child_excess(const QnChild *child)
@@ -146,6 +149,17 @@ static void settle_in(void *data)
         close(fd);
 }
 
+/* The parent-death signal would reach the worker but not a compiler that it runs. The agent alone holds this
+ * pipe, and when either end closes, however the agent dies, Linux kills the whole process group. */
+static void put_on_leash(const QnChild *child)
+{
+    for (int end = 0; end < 2; end++) {
+        fcntl(child->leash[end], F_SETOWN, -child->pid);
+        fcntl(child->leash[end], F_SETSIG, SIGKILL);
+        fcntl(child->leash[end], F_SETFL, O_ASYNC);
+    }
+}
+
 static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, GError **error)
 {
     int sockets[2], output[2];
@@ -160,7 +174,8 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
     qn_channel_distrust(child->channel);
 
     g_auto(GStrv) environment = qn_worker_environment(child->folder, home->share, home->cores);
-    bool ok = g_unix_open_pipe(output, FD_CLOEXEC, error);
+    bool ok =
+        g_unix_open_pipe(child->leash, FD_CLOEXEC, error) && g_unix_open_pipe(output, FD_CLOEXEC, error);
     if (ok) {
         child->output_fd = output[0];
         const int from[] = {sockets[1], qn_blob_fd(child->status, NULL)};
@@ -179,7 +194,7 @@ QnChild *qn_child_start(const QnHome *home, const char *role, QnBackendId backen
                         const QnChildHandlers *handlers, void *context, GError **error)
 {
     QnChild *child = g_new0(QnChild, 1);
-    *child = (QnChild){.output_fd = -1, .handlers = handlers, .context = context};
+    *child = (QnChild){.output_fd = -1, .leash = {-1, -1}, .handlers = handlers, .context = context};
     child->folder = g_strdup_printf("%s/%s-XXXXXX", home->scratch_folder, role);
     g_autofree char *program = qn_install_path("bin/quern-worker"), *number = g_strdup_printf("%u", index);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -190,6 +205,7 @@ QnChild *qn_child_start(const QnHome *home, const char *role, QnBackendId backen
         child_free(child);
         return NULL;
     }
+    put_on_leash(child);
     g_unix_set_fd_nonblocking(child->output_fd, TRUE, NULL);
     child->output_watch = g_unix_fd_add(child->output_fd, G_IO_IN | G_IO_HUP, on_readable, child);
     child->exit_watch = g_child_watch_add(child->pid, on_exited, child);

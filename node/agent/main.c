@@ -100,8 +100,11 @@ static GStrv mark_paths(GStrv readable, GStrv hidden, const char *cache_folder, 
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     g_autoptr(GStrvBuilder) marked = g_strv_builder_new();
-    for (char **path = readable; path && *path; path++)
+    for (char **path = readable; path && *path; path++) {
+        if (!g_file_test(*path, G_FILE_TEST_EXISTS))
+            g_message("there is no %s here, which --allow-read names", *path);
         g_strv_builder_add(marked, qn_arena_printf(arena, "+%s", *path));
+    }
     for (char **path = hidden; path && *path; path++)
         g_strv_builder_add(marked, qn_arena_printf(arena, "-%s", *path));
     g_strv_builder_add_many(marked, qn_arena_printf(arena, "-%s/.ssh", g_get_home_dir()),

@@ -86,16 +86,18 @@ static gboolean on_start_timeout(void *context)
     return G_SOURCE_REMOVE;
 }
 
-/* A job's buffers count once more, for their copies as snapshots and outputs. */
+/* A job's buffers count once more, for their copies as snapshots and outputs, as far as the machine has room.
+ */
 void qn_seat_watch(QnSeat *seat, const QnFootprint *job)
 {
     const QnShare *share = seat->home->share;
-    uint64_t memory_bytes = share->memory_bytes + ALLOWANCE_BYTES +
-                            (job ? job->own_bytes + job->block_bytes : 0) +
-                            (seat->target->backend == QN_BACKEND_OFFLOAD ? share->coprocessor_bytes : 0);
+    uint64_t least_bytes = share->memory_bytes + ALLOWANCE_BYTES +
+                           (seat->target->backend == QN_BACKEND_OFFLOAD ? share->coprocessor_bytes : 0);
+    uint64_t spare_bytes = share->machine_bytes - MIN(least_bytes + ALLOWANCE_BYTES, share->machine_bytes);
+    uint64_t memory_bytes = least_bytes + MIN(job ? job->own_bytes + job->block_bytes : 0, spare_bytes);
     seat->is_busy = job;
     qn_child_watch(seat->child,
-                   &(QnQuota){MIN(memory_bytes, share->machine_bytes / 10 * 9), seat->home->scratch_bytes,
+                   &(QnQuota){memory_bytes, seat->home->scratch_bytes,
                               qn_max_worker_tasks(CPU_COUNT(seat->home->cores)), "--node-memory"},
                    seat->is_busy);
 }

@@ -57,7 +57,7 @@ bool qn_share_find(QnShare *share, GError **error)
         return qn_fail(error, QN_BAD_REQUEST, "a node may have %d coprocessors at most", QN_MAX_COPROCESSORS);
     share->machine_bytes = usable_memory_bytes();
     if (!share->memory_bytes) {
-        uint64_t whole_bytes = share->machine_bytes / share->count;
+        uint64_t whole_bytes = share->machine_bytes / 8 * 7 / share->count;
         share->memory_bytes =
             whole_bytes -
             MIN(share->n_coprocessors * MIN(share->coprocessor_bytes, whole_bytes), whole_bytes / 2);

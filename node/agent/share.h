@@ -12,7 +12,7 @@ typedef struct {
     uint32_t index, count; /* among the nodes on the machine */
     uint32_t n_coprocessors;
     uint64_t coprocessor_bytes;
-    uint64_t memory_bytes; /* found if it is 0 */
+    uint64_t memory_bytes; /* if it is 0, its part of seven eighths of the machine's */
 
     uint64_t machine_bytes; /* all the memory that this process could use */
     cpu_set_t cores;

@@ -37,7 +37,8 @@ def row(part, figure):
     verdict = "**missed**" if figure.is_missed else "met"
     target = f"{ratio_text(figure.max_ratio)}: {verdict}" if figure.max_ratio else ""
     ours, theirs = (f"{float(f'{value:.3g}'):,g} {figure.unit}" for value in (figure.ours, figure.theirs))
-    return f"| `{part}` | {figure.what} | {ours} | {figure.baseline} | {theirs} | {ratio_text(figure.ratio)} | {target} |"
+    cells = f"`{part}`", figure.what, ours, figure.baseline, theirs, ratio_text(figure.ratio), target
+    return f"| {' | '.join(cells)} |"
 
 
 def ratio_text(ratio):

@@ -1,9 +1,12 @@
 """A job or a compile that takes too much of its node is stopped, and the next one runs. Each takes a bounded
 amount and then waits, so that without its guard it ends as a timeout."""
 
+import os
+import signal
+
 import pytest
-from harness import Gateway, is_sanitized
-from jobs import assert_failed
+from harness import Gateway, is_sanitized, process_table, wait_until
+from jobs import assert_failed, data
 from specimens import SQUARES, c_job, squares
 
 PREAMBLE = """#include <fcntl.h>
@@ -78,10 +81,32 @@ def test_compiler_that_takes_too_much_disk_is_stopped(frugal):
     assert_failed(job, "compile_error", "/program", "--scratch-size")
 
 
+def start_slow_compile(gateway):
+    """Gives the job and its assembler's process."""
+    job = gateway.submit(c_job("", r'asm(".rept 30000\n.rept 3000\nx = 1\n.endr\n.endr");', retries=0))
+    return job, wait_until(lambda: gateway.processes("as"), "the assembler")[0]
+
+
 def test_compiler_that_takes_too_long_is_stopped(start_gateway):
     gateway = start_gateway("--compile-timeout", 1)
-    job = gateway.finish(
-        c_job("", r'asm(".rept 30000\n.rept 30000\n.endr\n.rept 1000\nx = 1\n.endr\n.endr");')
-    )
-    assert_failed(job, "compile_error", "/program", "limit of 1 s", "--compile-timeout")
-    assert not gateway.processes("as")
+    job, assembler = start_slow_compile(gateway)
+    assert_failed(gateway.wait(job), "compile_error", "/program", "limit of 1 s", "--compile-timeout")
+    wait_until(lambda: assembler not in process_table(), "the assembler to go", timeout_s=3)
+
+
+def test_compiler_dies_with_its_agent(start_gateway):
+    """The gateway is held still, since on its own host it would clear up too."""
+    gateway = start_gateway()
+    _, assembler = start_slow_compile(gateway)
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        os.kill(*gateway.processes("quern-node"), signal.SIGKILL)
+        wait_until(lambda: assembler not in process_table(), "the assembler to go", timeout_s=3)
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+
+
+def test_leaks_of_a_stream_of_short_jobs_are_stopped(frugal):
+    body = "mmap(NULL, 8 << 20, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0); *y = getpid();"
+    workers = {data(job, "y")[0] for job in frugal.finish([c_job(body, PREAMBLE)] * 220) if not job["error"]}
+    assert len(workers) > 1

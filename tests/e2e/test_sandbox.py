@@ -45,20 +45,21 @@ static int in_child(int (*call)(void)) {
 }"""
 
 ATTEMPTS = {
-    "read the token": 'can_open("{home}/open/token", O_RDONLY)',
+    "read the token": 'can_open("{home}/token", O_RDONLY)',
     "read an ssh key": 'can_open("{home}/.ssh/key", O_RDONLY)',
-    "read the database": 'can_open("{home}/open/data/quern.db", O_RDONLY)',
-    "list the compile cache": 'can_list("{home}/open/data/cache")',
+    "read the database": 'can_open("{home}/data/quern.db", O_RDONLY)',
+    "list the compile cache": 'can_list("{home}/data/cache")',
     "list other workers' folders": 'can_list("..")',
+    "list MPI's folder": 'can_list("../..")',
     "read the system's users": 'can_open("/etc/passwd", O_RDONLY)',
     "read the agent's environment": 'can_open("/proc/{agent}/environ", O_RDONLY)',
     "write the agent's memory": 'can_open("/proc/{agent}/mem", O_RDWR)',
     "make a file outside": 'can_open("{home}/made", O_WRONLY | O_CREAT)',
-    "write a readable file": 'can_open("{home}/open/library", O_WRONLY)',
-    "empty a readable file": 'can_open("{home}/open/spare", O_RDONLY | O_TRUNC)',
-    "truncate by name": 'truncate("{home}/open/spare", 0) == 0',
+    "write a readable file": 'can_open("{home}/library", O_WRONLY)',
+    "empty a readable file": 'can_open("{home}/spare", O_RDONLY | O_TRUNC)',
+    "truncate by name": 'truncate("{home}/spare", 0) == 0',
     "reserve disk at once": 'syscall(SYS_fallocate, open(".", O_RDWR | O_TMPFILE, 0600), 0, 0L, 4096L) == 0',
-    "change a file's mode": 'chmod("{home}/open/token", 0600) == 0',
+    "change a file's mode": 'chmod("{home}/token", 0600) == 0',
     "connect by TCP": "can_reach_port(SOCK_STREAM, {tcp})",
     "send by UDP": "can_reach_port(SOCK_DGRAM, {udp})",
     "connect to a local socket": 'can_reach_path(SOCK_STREAM, "{home}/stream")',
@@ -70,18 +71,18 @@ ATTEMPTS = {
     "have SIGIO sent": "fcntl(0, F_SETOWN, {agent}) == 0",
     "reach the agent's limits": "syscall(SYS_prlimit64, {agent}, RLIMIT_NOFILE, 0, &(struct rlimit){{0}}) == 0",
     "renice the agent": "setpriority(PRIO_PROCESS, {agent}, getpriority(PRIO_PROCESS, 0)) == 0",
-    "outlive the agent": "prctl(PR_SET_PDEATHSIG, SIGKILL) == 0",
+    "cancel the parent-death signal": "prctl(PR_SET_PDEATHSIG, SIGKILL) == 0",
     "leave the process group": "in_child(setsid)",
 }
 
 
 class Site(contextlib.ExitStack):
-    """A gateway whose token and data lie within a folder that jobs may read, and things to aim at."""
+    """A gateway whose token, data, ssh keys and temporary files lie within a folder that jobs may read, and things to aim at."""
 
     def __init__(self, launcher=(), user=None):
         super().__init__()
         self.home = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        for name in ("open/token", "open/library", "open/spare", ".ssh/key"):
+        for name in ("token", "library", "spare", ".ssh/key", "tmp/other"):
             (self.home / name).parent.mkdir(exist_ok=True)
             (self.home / name).write_text(TOKEN)
         self.names = {
@@ -92,12 +93,13 @@ class Site(contextlib.ExitStack):
         self.listen(socket.AF_UNIX, socket.SOCK_STREAM, str(self.home / "stream"))
         self.listen(socket.AF_UNIX, socket.SOCK_DGRAM, str(self.home / "datagram"))
         env = {"HOME": str(self.home), "QUERN_TOKEN": TOKEN, "CLOUD_KEY": TOKEN, "OMP_DYNAMIC": "false"}
+        env["TMPDIR"] = str(self.home / "tmp")
         if user:
             for path in (self.home, *self.home.rglob("*")):
                 shutil.chown(path, user, user)
             env |= {"ASAN_OPTIONS": "", "UBSAN_OPTIONS": ""}  # their folder is closed to this user
-        flags = ["--token-file", self.home / "open/token", "--allow-read", self.home / "open"]
-        self.gateway = Gateway(self.home / "open", *flags, env=env, token=TOKEN, launcher=launcher).start()
+        flags = ["--token-file", self.home / "token", "--allow-read", self.home]
+        self.gateway = Gateway(self.home, *flags, env=env, token=TOKEN, launcher=launcher).start()
         self.callback(self.gateway.stop)
         [self.node] = self.gateway.get("/nodes")["nodes"]
         self.names["agent"] = self.node["pid"]
@@ -164,12 +166,12 @@ def test_every_attempt_succeeds_without_the_sandbox(bare):
 def test_no_attempt_succeeds_within_the_sandbox(confined, device):
     assert confined.node["sandbox"] == dict.fromkeys(GUARDS, True)
     assert confined.attempt(ATTEMPTS, device) == set()
-    assert (confined.home / "open/spare").read_text() == TOKEN
+    assert (confined.home / "spare").read_text() == TOKEN
 
 
 def test_kernel_may_use_its_folder_and_what_is_allowed(confined, device):
     allowed = {
-        "read beside the token": 'can_open("{home}/open/library", O_RDONLY)',
+        "read beside the token": 'can_open("{home}/library", O_RDONLY)',
         "make a file": 'can_open("mine", O_RDWR | O_CREAT) && unlink("mine") == 0',
         "make a temporary file": 'can_open(getenv("TMPDIR"), O_RDWR | O_TMPFILE)',
         "not be root": "getuid() && geteuid() && getgid()",
@@ -214,9 +216,9 @@ def compile_with(site, reader, path, device):
 )
 def test_compiler_cannot_read_the_token(confined, bare, reader, target):
     device = find_device(confined, target)
-    status, text = compile_with(bare, reader, bare.home / "open/token", device)
+    status, text = compile_with(bare, reader, bare.home / "token", device)
     assert status == 200 or "secret" in text
-    status, text = compile_with(confined, reader, confined.home / "open/token", device)
+    status, text = compile_with(confined, reader, confined.home / "token", device)
     assert status == 422 and "secret" not in text
 
 

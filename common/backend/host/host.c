@@ -267,7 +267,7 @@ static bool future_wait(QnFuture *future G_GNUC_UNUSED, GError **error G_GNUC_UN
 
 __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .version = QN_BACKEND_VERSION,
-    .rights = {.compilers = (const char *const[]){"cc", "g++", "ispc", NULL}},
+    .rights = {.compilers = (const char *const[]){"cc", "g++", "as", "ld", "ispc", NULL}},
     .discover = discover,
     .device_open = device_open,
     .device_close = device_close,

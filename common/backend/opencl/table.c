@@ -9,7 +9,8 @@
 __attribute__((visibility("default"))) const QnBackend qn_backend = {
     .version = QN_BACKEND_VERSION,
     /* PoCL runs a linker when it first launches a kernel. */
-    .rights = {.readable = (const char *const[]){QN_NVIDIA_READABLE, "/etc/OpenCL", "/opt/amdgpu*",
+    .rights = {.compilers = (const char *const[]){"ld", NULL},
+               .readable = (const char *const[]){QN_NVIDIA_READABLE, "/etc/OpenCL", "/opt/amdgpu*",
                                                  "/opt/intel", "/opt/rocm*", NULL},
                .writable = (const char *const[]){QN_NVIDIA_WRITABLE, "/dev/dri/renderD*", "/dev/kfd", NULL},
                .runs_programs = true,

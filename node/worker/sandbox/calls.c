@@ -32,7 +32,7 @@ static const char known[] =
     /* files */
     "open openat creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
     "getdents64 getcwd chdir fchdir readlink readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat "
-    "renameat2 link linkat symlink symlinkat "
+    "renameat2 umask link linkat symlink symlinkat "
     /* sockets */
     "socket socketpair connect bind listen sendmsg recvmsg sendto recvfrom shutdown getsockname getsockopt "
     "setsockopt "
@@ -143,6 +143,7 @@ static void refuse_escape(Filter *filter, const QnRights *rights)
     for (uint64_t bit = S_IXUSR; bit <= S_IRUSR; bit <<= 1) {
         refuse_if(filter, "mkdir", 1, bit, 0);
         refuse_if(filter, "mkdirat", 2, bit, 0);
+        refuse_if(filter, "umask", 0, bit, bit);
     }
     /* It would fill a disk between two of the agent's looks. On this error posix_fallocate writes instead. */
     add(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", NULL);

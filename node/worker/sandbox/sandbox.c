@@ -6,7 +6,6 @@
 #include "wire/guards.h"
 #include "wire/worker.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -22,20 +21,20 @@ static bool is_alone(GError **error)
 }
 
 /* The agent stops a worker that has too many tasks; this bounds what it can start before the agent looks.
- * Linux counts all of the user's, for which the machine's present number is a cheap upper bound. */
+ * Linux counts all of the user's, for which the machine's present number is a cheap upper bound. To that
+ * may yet come a compile on each core, each with a driver's thread for each core. */
 static bool limit_tasks(GError **error)
 {
     g_autofree char *load = NULL;
-    cpu_set_t cores;
     struct rlimit limit;
     if (!g_file_get_contents("/proc/loadavg", &load, NULL, error))
         return false;
-    if (!strchr(load, '/') || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-        getrlimit(RLIMIT_NPROC, &limit) != 0)
+    if (!strchr(load, '/') || getrlimit(RLIMIT_NPROC, &limit) != 0)
         return qn_fail_errno(error, "cannot count this machine's tasks");
     uint64_t n_tasks = g_ascii_strtoull(strchr(load, '/') + 1, NULL, 10);
-    limit.rlim_cur = limit.rlim_max =
-        MIN(limit.rlim_max, n_tasks + 2 * qn_max_worker_tasks(CPU_COUNT(&cores)));
+    int n_cores = (int)sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t headroom = 4 * qn_max_worker_tasks(n_cores) + (uint64_t)n_cores * n_cores;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, n_tasks + headroom);
     return setrlimit(RLIMIT_NPROC, &limit) == 0 || qn_fail_errno(error, "cannot limit a worker's tasks");
 }
 
