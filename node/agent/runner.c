@@ -2,7 +2,8 @@
 
 #include "programs.h"
 
-enum { BRIEF_MS = 1 }; /* no timeout is shorter */
+enum { MAX_FIGURE_BITS = 56 }; /* two years in nanoseconds */
+enum { BRIEF_MS = 1 };         /* no timeout is shorter */
 
 struct QnRunner {
     const QnWorkshop *workshop;
@@ -62,6 +63,24 @@ static bool can_run_twice(const QnTask *task)
     return !task->has_reported && !qn_digest_is_set(&task->order.programs[QN_SIDE_HOST]);
 }
 
+static void bound(int64_t *const *figures)
+{
+    for (; *figures; figures++)
+        **figures = CLAMP(**figures, 0, (int64_t)1 << MAX_FIGURE_BITS);
+}
+
+/* A kernel can write to its worker's socket. It must not get its job run again, or overflow a sum. */
+static void tame(QnResult *result)
+{
+    QnCosts *costs = &result->costs;
+    bound((int64_t *[]){&costs->compile_ns, &costs->stage_in_ns, &costs->run_ns, &costs->stage_out_ns,
+                        &costs->to_device_bytes, &costs->from_device_bytes, NULL});
+    for (QnStepTimes *step = result->steps; step < result->steps + result->n_steps; step++)
+        bound((int64_t *[]){&step->runs, &step->run_ns, &step->untimed_runs, NULL});
+    result->was_recalled = false;
+    result->code = result->code == QN_NODE_LOST ? QN_KERNEL_FAULT : result->code;
+}
+
 /* A device may have less room than the ledger reckons, since other programs use it too. */
 static bool take_result(QnSeat *seat, QnTask *task, GBytes *body)
 {
@@ -69,6 +88,7 @@ static bool take_result(QnSeat *seat, QnTask *task, GBytes *body)
     QnResult result = {0};
     if (!qn_decode(qn_code_result, body, task->arena, &result))
         return false;
+    tame(&result);
     qn_child_drain_output(seat->child);
     seat->is_used = true;
     if (seat->is_busy)

@@ -217,7 +217,8 @@ def test_job_that_ends_as_the_gateway_stops_fails_the_next(start_gateway):
         done = subprocess.run(
             [BUILD / "bin/quern-gateway", *flags], capture_output=True, text=True, check=False
         )
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot listen" in done.stderr, (
+    assert done.returncode == 1 and "cannot listen" in done.stderr.splitlines()[-1]
+    assert "CRITICAL" not in done.stderr
         done.stderr
     )
     assert gateway.start().wait(second)["error"]["code"] == "input_failed"

@@ -28,7 +28,7 @@ const QnCubin *qn_cubin_read(const char *folder, const char *file, QnArena *aren
     for (Elf_Scn *section = NULL; (section = elf_nextscn(cubin->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB) {
             cubin->symbols = elf_getdata(section, NULL);
-            cubin->n_symbols = header.sh_size / sizeof(Elf64_Sym);
+            cubin->n_symbols = cubin->symbols ? cubin->symbols->d_size / sizeof(Elf64_Sym) : 0;
             cubin->names_section = header.sh_link;
             return cubin;
         }
@@ -64,7 +64,8 @@ static const char *relocated_to(const QnCubin *cubin, Elf_Scn *section, const GE
                                 uint64_t offset)
 {
     const Elf_Data *data = elf_getdata(section, NULL);
-    for (size_t at = 0; data && at + sizeof(Elf64_Rel) <= data->d_size; at += header->sh_entsize) {
+    size_t entry_bytes = header->sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+    for (size_t at = 0; data && data->d_buf && at + entry_bytes <= data->d_size; at += entry_bytes) {
         Elf64_Rel entry;
         memcpy(&entry, (const char *)data->d_buf + at, sizeof entry);
         if (entry.r_offset == offset)

@@ -16,8 +16,23 @@ static void run(QnBytes input, QnArena *arena)
     qn_cubin_uses_heap(cubin);
 }
 
+/* The size of its table of symbols is far beyond that of the file. */
+static void sow_damaged(void)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+    g_assert_true(g_file_get_contents(BUILD_FOLDER "/kernel.cubin", &bytes, &size, NULL));
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)bytes;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(bytes + header->e_shoff);
+    for (Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++)
+        if (section->sh_type == SHT_SYMTAB)
+            section->sh_size = (uint64_t)1 << 60;
+    qn_fuzz_seed(bytes, size);
+}
+
 static void sow(void)
 {
+    sow_damaged();
     g_assert_cmpuint(qn_fuzz_seed_files(BUILD_FOLDER "/kernel.cubin"), >, 0);
 }
 

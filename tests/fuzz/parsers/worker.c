@@ -21,7 +21,7 @@ struct QnTransport {
     GQueue answers;
     GBytes *program;
     uint64_t n_tickets;
-    bool has_ended[1 + MAX_TICKETS];
+    bool has_ended[1 + MAX_TICKETS], was_recalled[1 + MAX_TICKETS];
 };
 
 void qn_transport_send(QnTransport *transport, const QnMessage *message)
@@ -57,6 +57,16 @@ static void check_array(const QnMessage *message, QnArena *arena)
     g_assert_true(qn_extent_read(&found.array.bytes, 0, qn_arena_alloc(arena, size), size, NULL));
 }
 
+/* A job that is recalled runs again, and costs are added up. */
+static void take_result(QnTransport *gateway, const QnMessage *message, QnArena *arena)
+{
+    QnResult result = {0};
+    g_assert_true(qn_decode(qn_code_result, message->body, arena, &result));
+    g_assert_true(!result.was_recalled || gateway->was_recalled[message->ticket]);
+    g_assert_true(result.costs.run_ns >= 0 && result.costs.stage_out_ns < INT64_MAX / 64);
+    gateway->has_ended[message->ticket] = true;
+}
+
 static void on_news(const QnMessage *message, void *context)
 {
     QnTransport *gateway = context;
@@ -79,8 +89,7 @@ static void on_news(const QnMessage *message, void *context)
         check_array(message, arena);
         break;
     case QN_MESSAGE_DONE:
-        g_assert_true(qn_decode(qn_code_result, message->body, arena, &(QnResult){0}));
-        gateway->has_ended[message->ticket] = true;
+        take_result(gateway, message, arena);
         break;
     default:
         g_assert_true(message->type == QN_MESSAGE_STARTED || message->type == QN_MESSAGE_COMPILING ||
@@ -143,6 +152,7 @@ static void act(QnTransport *gateway, QnMove move)
     static const QnMessageType types[N_DEEDS] = {[CANCEL] = QN_MESSAGE_CANCEL,
                                                  [RECALL] = QN_MESSAGE_RECALL,
                                                  [TAKE_SNAPSHOT] = QN_MESSAGE_SNAPSHOT_TAKEN};
+    gateway->was_recalled[move.child % MAX_TICKETS] |= move.type % N_DEEDS == RECALL;
     if (move.type % N_DEEDS == ORDER)
         order(gateway, move.child);
     else if (move.type % N_DEEDS == FORGET)
@@ -224,12 +234,23 @@ static void sow_one(uint8_t traits)
     qn_fuzz_seed(script->data, script->len);
 }
 
+static void sow_forgery(QnResult result)
+{
+    g_autoptr(GByteArray) script = g_byte_array_new();
+    qn_move_append(script, QN_MOVE_OTHER, 0, ORDER, NULL);
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_READY, NULL);
+    qn_move_append(script, QN_MOVE_SEND, 0, QN_MESSAGE_DONE, qn_encode(qn_code_result, &result));
+    qn_fuzz_seed(script->data, script->len);
+}
+
 static void sow(void)
 {
     static const uint8_t traits[] = {0, COMPILES | KEEPS, OFFLOADS | NEEDS, OFFLOADS | PINS,
                                      COMPILES | IS_DRY};
     for (size_t i = 0; i < G_N_ELEMENTS(traits); i++)
         sow_one(traits[i]);
+    sow_forgery((QnResult){.was_recalled = true});
+    sow_forgery((QnResult){.costs.stage_out_ns = INT64_MAX});
 }
 
 const QnFuzzParser qn_fuzz_worker = {"worker", .run = run, .sow = sow};
