@@ -14,7 +14,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS deploy/quern.serv
 file(READ deploy/quern.service unit)
 string(REPLACE /usr/local/bin/ /usr/bin/ unit "${unit}")
 file(WRITE ${staging}/quern.service "${unit}")
-file(WRITE ${staging}/quern.conf "u quern - \"Quern cluster compute service\" /var/lib/quern\n")
+# The user has a shell because nodes are started over ssh.
+file(WRITE ${staging}/quern.conf "u quern - \"Quern cluster compute service\" /var/lib/quern /bin/sh\n")
 install(FILES ${staging}/quern.service DESTINATION lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
 install(FILES ${staging}/quern.conf DESTINATION lib/sysusers.d COMPONENT service EXCLUDE_FROM_ALL)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} quern ALL / ${PROJECT_BINARY_DIR} quern service /)
