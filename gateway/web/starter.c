@@ -34,7 +34,7 @@ static char *find_body(const QnProgram *program, const char *kernel)
 {
     g_autofree char *plain = g_strndup(kernel, strcspn(kernel, "<("));
     g_autofree char *name = g_regex_escape_string(strrchr(plain, ':') ? strrchr(plain, ':') + 1 : plain, -1);
-    g_autofree char *pattern = g_strdup_printf("\\bvoid\\s+%s\\s*\\([^;{]{0,4096}\\{", name);
+    g_autofree char *pattern = g_strdup_printf("\\b%s\\s*\\([^;{]{0,4096}\\{", name);
     g_autoptr(GRegex) head = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     for (const QnFile *file = program->files; head && file < program->files + program->n_files; file++) {
         const char *text = file->content.data;
