@@ -44,7 +44,6 @@ static void reply_asset(QnRequest *request, const char *name)
     qn_reply_header(request, MHD_HTTP_HEADER_ETAG, asset->etag);
     qn_reply_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     qn_reply_header(request, "Content-Security-Policy", policy);
-    qn_reply_header(request, "X-Content-Type-Options", "nosniff");
     qn_reply_header(request, "Referrer-Policy", "same-origin");
 }
 
