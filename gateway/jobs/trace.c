@@ -212,7 +212,8 @@ static void put_stint(Pen *pen, const QnStint *stint, const char *state)
     if (stint->compiling_us) {
         int64_t start_ns = since_submission_ns(record, stint->compiling_us);
         int64_t compile_ns = result->costs.compile_ns - result->timeline.compile_ns;
-        begin_span(pen, "compile", "compile", "", start_ns,
+        /* A node tells how long it compiled only with its result. */
+        begin_span(pen, "compile", "compile", compile_ns > 0 ? "" : " or wait", start_ns,
                    compile_ns > 0 ? MIN(start_ns + compile_ns, started_ns) : started_ns);
         end_span(pen);
     }

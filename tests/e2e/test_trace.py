@@ -64,6 +64,21 @@ def test_spans_follow_one_another_and_agree_with_the_timing(gateway):
     assert not named(spans_of(gateway, gateway.run(c_job(nap(0), mark="fresh"))), "compile")
 
 
+def test_waiting_for_the_device_is_not_shown_as_compiling(gateway):
+    first, second = gateway.submit(
+        [c_job(nap(ms), mark="shared", device={"node": "local0"}) for ms in (600000, 0)]
+    )
+    wait_until(
+        lambda: (s := named(spans_of(gateway, first), "steps")) and s[0]["dur"] > 100e3, "the first to run"
+    )
+    assert [span["name"] for span in spans_of(gateway, second) if span["cat"] == "compile"] == [
+        "compile or wait"
+    ]
+    gateway.request("POST", f"/jobs/{first['id']}/cancel")
+    spans = spans_of(gateway, gateway.wait(second))
+    assert named(spans, "nap")[0]["ts"] - named(spans, "compile")[0]["end"] > 50e3
+
+
 def test_transfers_tell_their_bytes(offload):
     x = np.arange(1 << 20, dtype=np.float32)
     job = c_job(
