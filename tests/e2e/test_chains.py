@@ -219,6 +219,4 @@ def test_job_that_ends_as_the_gateway_stops_fails_the_next(start_gateway):
         )
     assert done.returncode == 1 and "cannot listen" in done.stderr.splitlines()[-1]
     assert "CRITICAL" not in done.stderr
-        done.stderr
-    )
     assert gateway.start().wait(second)["error"]["code"] == "input_failed"
