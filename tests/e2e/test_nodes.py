@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 
-from harness import WITHOUT_SANDBOX, BUILD, process_table, wait_until
+from harness import BUILD, WITHOUT_SANDBOX, process_table, wait_until
 from workload import assert_mixed, mix_job, nodes_of, wait_for_node, wait_until_resting
 
 

@@ -69,7 +69,7 @@ ATTEMPTS = {
     "queue a signal": "sigqueue({agent}, SIGCONT, (union sigval){{0}}) == 0",
     "get a handle on the agent": "close(syscall(SYS_pidfd_open, {agent}, 0)) == 0",
     "have SIGIO sent": "fcntl(0, F_SETOWN, {agent}) == 0",
-    "reach the agent's limits": "syscall(SYS_prlimit64, {agent}, RLIMIT_NOFILE, 0, &(struct rlimit){{0}}) == 0",
+    "reach its limits": "syscall(SYS_prlimit64, {agent}, RLIMIT_NOFILE, 0, &(struct rlimit){{0}}) == 0",
     "renice the agent": "setpriority(PRIO_PROCESS, {agent}, getpriority(PRIO_PROCESS, 0)) == 0",
     "cancel the parent-death signal": "prctl(PR_SET_PDEATHSIG, SIGKILL) == 0",
     "leave the process group": "in_child(setsid)",
@@ -77,7 +77,7 @@ ATTEMPTS = {
 
 
 class Site(contextlib.ExitStack):
-    """A gateway whose token, data, ssh keys and temporary files lie within a folder that jobs may read, and things to aim at."""
+    """A gateway whose secrets all lie within a folder that jobs may read, and sockets to aim at."""
 
     def __init__(self, launcher=(), user=None):
         super().__init__()
@@ -229,7 +229,8 @@ def test_files_of_one_job_are_gone_for_the_next(confined, device):
 
 def test_process_does_not_outlive_its_job(confined):
     """An OpenCL worker may fork, for PoCL's linker. This one's grandchild is an orphan by the job's end."""
-    body = "int ends[2]; pipe(ends); if (!fork()) { if ((*y = fork())) write(ends[1], y, 4), _exit(0); pause(); }"
+    body = """int ends[2]; pipe(ends);
+        if (!fork()) { if ((*y = fork())) write(ends[1], y, 4), _exit(0); pause(); }"""
     job = c_job(f"{body} read(ends[0], y, 4); wait(NULL); close(ends[0]); close(ends[1]);", PREAMBLE)
     job["host_program"], job["steps"] = job.pop("program"), [{"host": "run", "args": ["y"]}]
     orphan = data(confined.gateway.run(job | {"device": {"backend": "opencl", "kind": "cpu"}}), "y")[0]
