@@ -75,7 +75,7 @@ static void test_each_part_sees_its_own_rows_and_its_halo(void)
 {
     for (int i = 0; i < N_CASES / 4; i++) {
         int rows = (int)between(1, MAX_ROWS), halo = (int)magnitude(6) - 1, multiple_of = (int)magnitude(6);
-        int n_parts = (int)between(1, (rows + multiple_of - 1) / multiple_of), owners[MAX_ROWS];
+        int n_parts = (int)between(1, (rows + multiple_of - 1) / multiple_of), owners[MAX_ROWS] = {0};
         g_autoptr(QnArena) arena = qn_arena_new();
         const QnJob *job = parse_split(rows, halo, multiple_of, n_parts, arena);
         g_assert_cmpuint(job->split->n_parts, ==, n_parts);
