@@ -28,5 +28,5 @@ add_custom_command(OUTPUT assets.c
 add_library(quern-assets STATIC assets.c)
 target_include_directories(quern-assets PRIVATE ..)
 
-target_sources(quern-gateway PRIVATE asset_routes.c starter.c)
+target_sources(quern-gateway PRIVATE asset_routes.c source_hints.c starter.c)
 target_link_libraries(quern-gateway PRIVATE quern-assets)

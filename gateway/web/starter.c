@@ -1,5 +1,7 @@
 #include "web/starter.h"
 
+#include "web/source_hints.h"
+
 enum { GROUP_ITEMS = 256, UNKNOWN_ELEMENT_BYTES = 16, MAX_NAME_BYTES = 100 };
 
 /* By the number of axes, less one. Each n is a multiple of its group's sizes. */
@@ -19,7 +21,10 @@ static const char result_names[] = "out|res|dst|dest|sum|total|hist|bins|count";
 
 typedef struct {
     QnLanguage language;
+    const char *body;
+    const char *product; /* a pattern for multiplying by one of the kernel's sizes */
     int n_launch_axes, n_array_axes;
+    int n_most_axes;  /* more than n_array_axes if only some arrays are matrices */
     bool needs_group; /* it checks its bounds or shares memory, so the launch is of whole groups */
     json_t *params, *buffers, *outputs;
 } Starter;
@@ -29,36 +34,28 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* From the kernel's name to its last brace, or "" if that is not found, as when a macro makes it. */
-static char *find_body(const QnProgram *program, const char *kernel)
-{
-    g_autofree char *plain = g_strndup(kernel, strcspn(kernel, "<("));
-    g_autofree char *name = g_regex_escape_string(strrchr(plain, ':') ? strrchr(plain, ':') + 1 : plain, -1);
-    g_autofree char *pattern = g_strdup_printf("\\b%s\\s*\\([^;{]{0,4096}\\{", name);
-    g_autoptr(GRegex) head = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    for (const QnFile *file = program->files; head && file < program->files + program->n_files; file++) {
-        const char *text = file->content.data;
-        g_autoptr(GMatchInfo) match = NULL;
-        int start, end;
-        if (!text || !g_regex_match_full(head, text, (gssize)file->content.size, 0, 0, &match, NULL))
-            continue;
-        g_match_info_fetch_pos(match, 0, &start, &end);
-        for (int depth = 1; depth > 0 && (size_t)end < file->content.size; end++)
-            depth += (text[end] == '{') - (text[end] == '}');
-        return g_strndup(text + start, (size_t)(end - start));
-    }
-    return g_strdup("");
-}
-
-static int count_launch_axes(const char *body)
-{
-    static const char *const signs[] = {"_id\\s*\\(\\s*1\\s*\\)|Idx\\.y", "_id\\s*\\(\\s*2\\s*\\)|Idx\\.z"};
-    return matches(signs[1], body) ? 3 : matches(signs[0], body) ? 2 : 1;
-}
-
 static bool is_integer(const QnParameter *parameter)
 {
     return parameter->kind == QN_PARAMETER_NUMBER && !qn_dtype_is_float(parameter->dtype);
+}
+
+static bool is_size(const QnParameter *parameter, bool has_matrices)
+{
+    const char *name = parameter->name;
+    return is_integer(parameter) && qn_dtypes[parameter->dtype].size_bytes > 1 &&
+           !matches(origin_names, name) && !matches(rounds_names, name) &&
+           (matches(size_names, name) || (has_matrices && matches(matrix_names, name)));
+}
+
+static char *product_pattern(const QnSignature *kernel)
+{
+    g_autoptr(GString) sizes = g_string_new("(?!)");
+    for (uint32_t i = 0; i < kernel->n_parameters; i++) {
+        g_autofree char *name = g_regex_escape_string(kernel->parameters[i].name, -1);
+        if (is_size(&kernel->parameters[i], false))
+            g_string_append_printf(sizes, "|%s", name);
+    }
+    return g_strdup_printf("(?:[\\w)]\\s*\\*\\s*(?:%1$s)\\b|\\b(?:%1$s)\\s*\\*)", sizes->str);
 }
 
 static int count_named_axes(const QnSignature *kernel)
@@ -105,8 +102,7 @@ static json_t *number_argument(Starter *starter, const QnParameter *parameter)
         value = json_integer(0);
     } else if (matches(rounds_names, name)) {
         value = json_integer(100);
-    } else if (qn_dtypes[parameter->dtype].size_bytes > 1 &&
-               (matches(size_names, name) || (starter->n_array_axes > 1 && matches(matrix_names, name)))) {
+    } else if (is_size(parameter, starter->n_most_axes > 1)) {
         starter->needs_group = true;
         return json_string("n");
     } else {
@@ -150,8 +146,10 @@ static json_t *pointer_argument(Starter *starter, const QnParameter *parameter)
 {
     uint32_t lanes;
     QnDtype dtype = element_dtype(starter, parameter, &lanes);
+    lanes = lanes > 1 ? lanes : qn_source_lanes(starter->body, parameter->name);
+    bool is_matrix = qn_source_indexes(starter->body, parameter->name, starter->product);
     json_t *shape = json_array();
-    for (int axis = 0; axis < starter->n_array_axes; axis++)
+    for (int axis = 0; axis < (is_matrix ? starter->n_most_axes : starter->n_array_axes); axis++)
         json_array_append_new(shape, json_string("n"));
     if (lanes > 1)
         json_array_append_new(shape, json_integer(lanes));
@@ -185,18 +183,20 @@ static json_t *local_argument(Starter *starter, const QnParameter *parameter)
     uint32_t lanes;
     QnDtype dtype = element_dtype(starter, parameter, &lanes);
     starter->needs_group = true;
-    return json_pack("{sI}", "local_bytes", (json_int_t)(qn_dtypes[dtype].size_bytes * lanes * GROUP_ITEMS));
+    return json_pack("{sI}", "local_bytes", (json_int_t)qn_dtypes[dtype].size_bytes * lanes * GROUP_ITEMS);
 }
 
-static void add_launch(const Starter *starter, json_t *step, const char *body)
+static void add_launch(const Starter *starter, json_t *step)
 {
     bool is_cuda = starter->language == QN_LANGUAGE_CUDA;
-    bool has_group = is_cuda || starter->needs_group || matches("barrier", body);
+    /* A group that the kernel requires is the one that it gets when the step names none. */
+    bool has_group = is_cuda || (!matches("reqd_work_group_size", starter->body) &&
+                                 (starter->needs_group || matches("barrier", starter->body)));
     json_t *whole = json_array(), *group = json_array();
     for (int axis = 0; axis < starter->n_launch_axes; axis++) {
         int size = layouts[starter->n_launch_axes - 1].group[axis];
         /* The arrays may have more axes than the launch, and so a smaller n. */
-        size = MIN(size, layouts[starter->n_array_axes - 1].n);
+        size = MIN(size, layouts[starter->n_most_axes - 1].n);
         json_array_append_new(whole, has_group
                                          ? json_sprintf("%s(n, %d)", is_cuda ? "ceil_div" : "round_up", size)
                                          : json_string("n"));
@@ -206,7 +206,7 @@ static void add_launch(const Starter *starter, json_t *step, const char *body)
     if (has_group)
         json_object_set(step, is_cuda ? "block" : "local", group);
     json_decref(group);
-    if (is_cuda && matches("extern\\s+__shared__", body))
+    if (is_cuda && matches("extern\\s+__shared__", starter->body))
         json_object_set_new(step, "shared_bytes",
                             json_integer((json_int_t)UNKNOWN_ELEMENT_BYTES * GROUP_ITEMS));
 }
@@ -228,21 +228,27 @@ json_t *qn_starter_job(const QnProgram *program, const QnArtifact *artifact, con
             return NULL;
 
     bool has_grid = qn_languages[program->language].has_grid;
-    g_autofree char *body = has_grid ? find_body(program, kernel->name) : g_strdup("");
-    int n_launch_axes = count_launch_axes(body), n_named_axes = count_named_axes(kernel);
+    g_autofree char *body = qn_source_find_kernel(program, kernel->name), *product = product_pattern(kernel);
+    int n_launch_axes = qn_source_launch_axes(body), n_named_axes = count_named_axes(kernel);
+    int n_array_axes = MAX(n_launch_axes, n_named_axes);
+    int n_most_axes = n_array_axes + (n_array_axes == 1 && matches(product, body));
     Starter starter = {.language = program->language,
+                       .body = body,
+                       .product = product,
                        .n_launch_axes = n_launch_axes,
-                       .n_array_axes = MAX(n_launch_axes, n_named_axes),
+                       /* A product outside any brackets may be an index into any array. */
+                       .n_array_axes = qn_source_indexes(body, NULL, product) ? n_array_axes : n_most_axes,
+                       .n_most_axes = n_most_axes,
+                       .params = json_pack("{si}", "n", layouts[n_most_axes - 1].n),
                        .buffers = json_object(),
                        .outputs = json_array()};
-    starter.params = json_pack("{si}", "n", layouts[starter.n_array_axes - 1].n);
     json_t *args = json_array();
     for (const QnParameter *each = kernel->parameters; each < kernel->parameters + kernel->n_parameters;
          each++)
         json_array_append_new(args, argument_makers[each->kind](&starter, each));
     json_t *step = json_pack("{ss}", "kernel", kernel->name);
     if (has_grid)
-        add_launch(&starter, step, body);
+        add_launch(&starter, step);
     json_object_set_new(step, "args", args);
     return json_pack("{ss so so s[o] so}", "name", kernel->name, "params", starter.params, "buffers",
                      starter.buffers, "steps", step, "outputs", starter.outputs);

@@ -18,6 +18,12 @@ __kernel void gather(__global const float3 *from, __global const uint *at, __loc
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = tile[get_local_id(0)] * scale.y;
 }
+__kernel __attribute__((reqd_work_group_size(64, 1, 1)))
+void apply(int n, __global const float *a, __global const float *x, __global float *out)
+{
+    size_t i = get_global_id(0);
+    for (int j = 0; j < n; j++) out[2 * i + 1] += a[i * n + j] * vload3(j, x).z;
+}
 __kernel void paint(__write_only image2d_t image) {}
 """
 CUDA = """
@@ -82,6 +88,12 @@ def test_kernel_that_reads_a_second_index_gets_matrices(gateway, guess):
 def test_vectors_indices_and_local_memory_fit(gateway, guess):
     start, end = before_and_after(gateway, guess("gather"))
     np.testing.assert_array_equal(end["out"][:, :3], start["from"][start["at"], :3])
+
+
+def test_indices_and_a_required_group_are_read_from_the_source(gateway, guess):
+    start, end = before_and_after(gateway, guess("apply"))
+    assert [array.shape for array in start.values()] == [(256, 256), (256, 3), (256, 2)]
+    np.testing.assert_allclose(end["out"][:, 1], start["a"] @ start["x"][:, 2], rtol=1e-4)
 
 
 def test_structs_and_shared_memory_fit(gateway, guess):
