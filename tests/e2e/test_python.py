@@ -125,6 +125,29 @@ def test_array_must_agree_with_its_declaration(client):
         client.run(echo(np.array(["a"])))
 
 
+def test_array_that_is_no_part_is_not_reshaped_either(client):
+    x, large = np.zeros((2, 3)), echo(np.zeros(5000))
+    for shape in ([3, 2], 6, ["3 * 2"]):
+        with pytest.raises(ValueError, match=r"its array is \[2, 3\]"):
+            client.submit_all([large, echo({"shape": shape, "data": x})])
+    for shape in ((2, "1 + 2"), None):
+        assert_identical(client.submit_all([large, echo({"shape": shape, "data": x})])[1].result()["x"], x)
+
+
+def test_dtype_may_be_numpys_own(client):
+    for dtype in (np.int16, np.dtype("int16")):
+        assert_identical(client.run(echo({"dtype": dtype, "shape": (1,)}))["x"], np.int16([0]))
+
+
+def test_masked_values_are_not_taken_for_data(client):
+    assert_identical(client.run(echo(np.ma.array([1, 2], mask=False)))["x"], [1, 2])
+    masked = np.ma.array([1, 2], mask=[0, 1])
+    with pytest.raises(ValueError, match="mask"):
+        client.run(echo(masked))
+    with pytest.raises(ValueError, match="mask"):
+        client.datasets.put("python-masked", masked)
+
+
 def test_buffer_may_be_named_job(client):
     x = np.arange(5000.0)
     assert_identical(client.run({"buffers": {"job": x}, "steps": [], "outputs": ["job"]})["job"], x)
@@ -253,22 +276,32 @@ def test_future_times_out_and_is_cancelled(client):
         job.info()
 
 
-def test_run_cancels_its_job_when_time_runs_out_or_it_is_interrupted(client):
-    timed, interrupted = uuid.uuid4().hex, uuid.uuid4().hex
-    with pytest.raises(TimeoutError):
-        client.run(ENDLESS | {"name": timed}, timeout=0.05)
-
+def run_until_interrupted(client, job, is_due):
     def interrupt():
-        wait_until(lambda: ids_named(client, interrupted), "the job")
+        wait_until(is_due, "the moment to interrupt")
         signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
 
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     with ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
         pool.submit(interrupt)
-        client.run(ENDLESS | {"name": interrupted})
+        client.run(job)
     signal.signal(signal.SIGUSR1, before)
+
+
+def test_run_cancels_its_job_when_time_runs_out_or_it_is_interrupted(client):
+    timed, interrupted = uuid.uuid4().hex, uuid.uuid4().hex
+    with pytest.raises(TimeoutError):
+        client.run(ENDLESS | {"name": timed}, timeout=0.05)
+    run_until_interrupted(client, ENDLESS | {"name": interrupted}, lambda: ids_named(client, interrupted))
     for name in (timed, interrupted):
         assert [client.job(id).info()["state"] for id in ids_named(client, name)] == ["cancelled"]
+
+
+def test_interrupt_between_a_large_upload_and_its_answer_cancels_the_job(client, relay):
+    relay.marker, name = b"HTTP/1.1 202", uuid.uuid4().hex
+    job = ENDLESS | {"name": name, "buffers": {**ENDLESS.get("buffers", {}), "large": np.zeros(100_000)}}
+    run_until_interrupted(relay.client, job, relay.halted.is_set)
+    assert [client.job(id).info()["state"] for id in ids_named(client, name)] == ["cancelled"]
 
 
 def test_futures_are_inputs_of_other_jobs(relay):
@@ -351,6 +384,16 @@ def test_submission_whose_answer_is_lost_runs_once(client, relay, size):
     assert_identical(result["x"], x)
 
 
+def test_kept_connection_that_has_broken_is_no_timeout(client, relay):
+    job = relay.client.submit(ENDLESS)
+    client.job(job.id).cancel()
+    relay.marker = b"HTTP"
+    relay.may_go_on.set()
+    with pytest.raises(quern.JobFailed, match="cancelled"):
+        job.result(timeout=0)
+    assert relay.halted.is_set()
+
+
 def test_own_key_gives_the_same_job(client):
     key = uuid.uuid4().hex
     assert client.submit(constant(), key=key).id == client.submit(constant(), key=key).id
@@ -415,8 +458,12 @@ def test_full_queue_is_waited_out(start_gateway):
         blocker = client.submit(ENDLESS)
         with quern.Client(relay.url, retry_for=0) as hasty, pytest.raises(quern.Refused, match="queue_full"):
             hasty.submit(constant())
+        # One try, and one to learn that it made no job.
+        with pytest.raises(TimeoutError):
+            client.run(constant(), timeout=0)
+        assert relay.sent.count(b"POST /jobs") == 4
         with ThreadPoolExecutor() as pool:
             result = pool.submit(client.run, constant())
-            wait_until(lambda: relay.sent.count(b"POST /jobs?wait") > 1, "another try")
+            wait_until(lambda: relay.sent.count(b"POST /jobs?wait=1") > 1, "another try")
             blocker.cancel()
         assert result.result()["x"].tolist() == [1, 2, 3]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._http import Connection
 from ._transport import Body
@@ -25,6 +25,12 @@ DTYPE_NAMES = {
     for kind, sizes in _SIZES.items()
     for dtype in (np.dtype(f"<{kind}{size}") for size in sizes)
 }
+
+
+def as_array(value: ArrayLike) -> Array:
+    if type(value) is not np.ndarray and np.ma.is_masked(value):
+        raise ValueError("an array's mask cannot be sent: send array.filled(value)")
+    return np.asarray(value)
 
 
 def wire_dtype(array: Array) -> np.dtype[Any]:

@@ -15,7 +15,7 @@ from ._result import Result
 from ._sources import load
 from ._stores import Datasets, Functions
 from ._submission import encode, override
-from ._transport import JOINED_BYTES, Body, Transport, deadline_after, header, route
+from ._transport import JOINED_BYTES, Body, Transport, deadline_after, header, read_json, route
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 # How long `run` waits within its submission, without knowing the job's id.
@@ -98,19 +98,36 @@ class Client:
         is_small = body.size_bytes <= JOINED_BYTES
         wait_s = FIRST_WAIT_S if timeout is None else max(0, min(timeout, FIRST_WAIT_S))
         path, accepted = f"/jobs?wait={wait_s:.3f}" if is_small else "/jobs", None
+        may_be_whole = False
+
+        def pieces() -> Iterator[bytes | memoryview]:
+            nonlocal may_be_whole
+            left_bytes = body.size_bytes
+            for piece in body.pieces():
+                left_bytes -= len(piece)
+                may_be_whole |= left_bytes == 0
+                yield piece
+
         try:
-            accepted = Job(self._transport, self._transport.json("POST", path, body, headers, deadline))
+            watched = Body(body.size_bytes, pieces, body.headers)
+            accepted = Job(self._transport, self._transport.json("POST", path, watched, headers, deadline))
             return accepted.result(None if timeout is None else deadline - time.monotonic())
         except (KeyboardInterrupt, TimeoutError):
-            if accepted or is_small:
+            if may_be_whole:
                 self._abandon(accepted, body, headers)
             raise
 
     def _abandon(self, job: Job | None, body: Body, headers: str) -> None:
-        deadline = deadline_after(ABANDON_S)
         with contextlib.suppress(Error, TimeoutError):
-            job_id = job.id if job else self._transport.json("POST", "/jobs", body, headers, deadline)["id"]
-            self._transport.json("POST", route("/jobs/", job_id, "/cancel"), deadline=deadline)
+            if job is None:
+                # Only sending it again tells its id. To wait for room in the queue would be to start it.
+                deadline = deadline_after(ABANDON_S)
+                info = self._transport.request(
+                    "POST", "/jobs", body, read=read_json, headers=headers, deadline=deadline, may_wait=False
+                )
+                job = Job(self._transport, info)
+            cancel = route("/jobs/", job.id, "/cancel")
+            self._transport.json("POST", cancel, deadline=deadline_after(ABANDON_S))
 
     def submit(
         self,

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from typing import Any, cast
 from urllib.parse import urlencode
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, npy_body, read_npy
+from ._arrays import Array, as_array, npy_body, read_npy
 from ._sources import load
 from ._submission import encode, to_json
 from ._transport import NO_BODY, Body, Transport, route
@@ -49,7 +48,7 @@ class Datasets(_Store):
     def put(self, name: str, array: ArrayLike, *, dtype: str | None = None) -> dict[str, Any]:
         """Stores or replaces one. `dtype="bfloat16"` takes uint16 bit patterns for that."""
         query = f"?{urlencode({'dtype': dtype})}" if dtype else ""
-        return self._ask("PUT", name, query, npy_body(np.asarray(array)))
+        return self._ask("PUT", name, query, npy_body(as_array(array)))
 
     def get(self, name: str) -> Array:
         return self._transport.request("GET", self._route(name, "/data.npy"), read=read_npy)

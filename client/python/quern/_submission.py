@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import DTYPE_NAMES, Array, npy_body, wire_dtype
+from ._arrays import DTYPE_NAMES, Array, as_array, npy_body, wire_dtype
 from ._job import Job
 from ._sources import PROGRAM_KEYS, with_main
 from ._transport import Body
@@ -60,12 +60,23 @@ def _as_buffer(value: object) -> dict[str, Any]:
     """A copy, in which an array is `data`."""
     buffer = dict(value) if isinstance(value, Mapping) else {"data": value}
     if hasattr(buffer.get("data"), "__array__"):
-        buffer["data"] = np.asarray(buffer["data"])
+        buffer["data"] = as_array(buffer["data"])
+    if isinstance(buffer.get("dtype"), (np.dtype, type)):
+        buffer["dtype"] = np.dtype(buffer["dtype"]).name
     return buffer
 
 
 def _has_source(buffer: Mapping[str, Any]) -> bool:
     return any(buffer.get(key) is not None for key in SOURCE_KEYS)
+
+
+def _may_have_shape(array: Array, shape: object) -> bool:
+    """Only the service can work out an expression."""
+    sizes = shape if isinstance(shape, (list, tuple)) else [shape]
+    return shape is None or (
+        len(sizes) == array.ndim
+        and all(isinstance(size, str) or size == actual for size, actual in zip(sizes, array.shape))
+    )
 
 
 def override(
@@ -130,9 +141,13 @@ class _Submission:
             return
         if buffer.get("dtype") not in (None, layout["dtype"], "bfloat16" if dtype == np.uint16 else None):
             raise TypeError(f'the buffer "{name}" is declared as {buffer["dtype"]}, and its array is {dtype}')
+        if not _may_have_shape(array, buffer.get("shape")):
+            raise ValueError(
+                f'the buffer "{name}" is declared as {buffer["shape"]}, and its array is {layout["shape"]}'
+            )
         del buffer["data"]
         buffer["base64"] = base64.b64encode(array.astype(dtype, copy=False).tobytes()).decode()
-        buffer.update(layout | buffer)
+        buffer.update({key: value for key, value in layout.items() if buffer.get(key) is None})
 
     def _move_to_part(self, name: str, array: Array) -> bool:
         """A part goes to each buffer of its name that has no source, so only one array can have it."""

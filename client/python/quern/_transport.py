@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import socket
 import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -137,6 +138,7 @@ class Transport:
         read: Callable[[Connection], T],
         headers: str = "",
         deadline: float = math.inf,
+        may_wait: bool = True,
     ) -> T:
         """Gives what `read` makes of the answer. If that is the connection, the caller releases it."""
         if self._pid != os.getpid():
@@ -162,7 +164,7 @@ class Transport:
                 # was sent may have made a job, which only sending it again finds.
                 may_have_acted |= connection is not None and method == "POST"
                 may_pass = (self._has_answered or may_have_acted) and not isinstance(cause, Gibberish)
-                if kept and time.monotonic() < deadline:
+                if kept and not isinstance(cause, socket.timeout):
                     # The gateway closes connections that lie idle.
                     self.close()
                     continue
@@ -174,7 +176,7 @@ class Transport:
             if may_pass and now >= deadline:
                 raise TimeoutError(f"the time ran out: {error.detail}")
             patience_s = self._retry_s if self._has_answered else min(self._retry_s, STRANGER_S)
-            if not may_pass or now - failed_at >= patience_s:
+            if not (may_pass and may_wait) or now - failed_at >= patience_s:
                 raise error
             time.sleep(min(pause_s, deadline - now))
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
