@@ -84,5 +84,7 @@ QnExit qn_problem_report(const GError *error, bool as_json)
     print(problem, error->message, stderr);
     if (qn_problem_is(error, QN_UNAUTHORIZED))
         fputs("quern: set QUERN_TOKEN to the gateway's token\n", stderr);
+    if (qn_problem_is(error, QN_KERNEL_FAULT))
+        fputs("quern: check that each buffer's shape covers all that the kernel reads and writes\n", stderr);
     return status;
 }

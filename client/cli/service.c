@@ -122,6 +122,19 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     return transfer->may_interrupt && qn_interrupted() && !is_submitted;
 }
 
+static bool is_loopback(const char *url)
+{
+    char *host = NULL;
+    CURLU *parts = curl_url();
+    if (curl_url_set(parts, CURLUPART_URL, url, CURLU_GUESS_SCHEME) == CURLUE_OK)
+        curl_url_get(parts, CURLUPART_HOST, &host, 0);
+    bool is_here =
+        host && g_regex_match_simple("^(localhost|127[.0-9]+|\\[::1])$", host, G_REGEX_CASELESS, 0);
+    curl_free(host);
+    curl_url_cleanup(parts);
+    return is_here;
+}
+
 static void prepare(QnService *service, const char *route)
 {
     CURL *curl = service->curl;
@@ -137,6 +150,9 @@ static void prepare(QnService *service, const char *route)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    /* A proxy would take that for its own machine, and be given the token. */
+    if (is_loopback(service->url))
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (*service->ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, service->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);

@@ -92,6 +92,14 @@ def test_gateway_that_is_not_there_is_named(quern):
             assert url in quern(*words, status=TROUBLE).stderr
 
 
+def test_proxy_is_not_asked_for_this_machine(quern, gateway, relay):
+    quern.env |= {"http_proxy": relay.url, "no_proxy": "", "NO_PROXY": ""}
+    for host in ("127.0.0.1", "localhost"):
+        quern.env["QUERN_URL"] = gateway.url.replace("127.0.0.1", host)
+        assert "local0" in quern("nodes").stdout
+    assert relay.n_connections == 0
+
+
 def test_token_comes_from_the_environment(quern, start_gateway):
     token = "a-token-for-this-test"
     own = start_gateway("--token-file", quern.folder / quern.write("token", token), token=token)
@@ -148,6 +156,15 @@ def test_input_replaces_the_source_of_its_buffer(quern, buffer):
     quern("run", "job.json", "-i", "x=" + quern.write("a=b.npy", np.uint8([200, 100])))
     assert quern.array("x.npy").tolist() == [200, 100]
     assert quern.array("w.npy").tolist() == [5]
+
+
+def test_output_replaces_an_input_only_on_request(quern):
+    job = {"buffers": {"x": {}}, "steps": [{"fill": "x", "value": 7}], "outputs": ["x"]}
+    words = ["run", job, "-i", "x=" + quern.write("x.npy", np.int32([1]))]
+    assert "would replace the input ./x.npy" in quern(*words, status=REFUSED).stderr
+    assert quern.array("x.npy").tolist() == [1]
+    quern(*words, "-o", ".")
+    assert quern.array("x.npy").tolist() == [7]
 
 
 def test_input_may_be_raw_bytes_from_a_pipe(quern):
@@ -273,6 +290,12 @@ def test_failed_job_exits_with_its_error(quern):
         f"bad_argument at {error['pointer']}: {error['detail']}\n"
         in quern("run", job, status=JOB_FAILED).stderr
     )
+
+
+def test_fault_comes_with_what_to_check(quern):
+    program = {"language": "c", "source": "void put(volatile int *x) { *x = 1; }"}
+    job = constant(program=program, steps=[call("put", None)])
+    assert "check that each buffer's shape" in quern("run", job, status=JOB_FAILED).stderr
 
 
 def test_compile_error_reads_as_the_compiler_printed_it(quern):

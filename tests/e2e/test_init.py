@@ -78,3 +78,9 @@ def test_nothing_is_overwritten_unasked(quern):
 def test_source_that_gives_no_job_is_explained(quern, source, message):
     assert message in quern("init", quern.write("src/k.c", source), status=REFUSED).stderr
     assert quern.files("src") == ["k.c"]
+
+
+def test_source_that_lacks_a_macro_is_told_how_to_get_it(quern):
+    source = quern.write("sized.c", "void put(int *x) { x[0] = SIZE; }")
+    assert "-D NAME=VALUE" in quern("init", source, status=REFUSED).stderr.splitlines()[-1]
+    quern("init", source, "-D", "SIZE=4")

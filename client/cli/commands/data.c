@@ -49,8 +49,8 @@ static bool stream_to(QnService *service, const char *route, const char *path, G
     if (descriptor < 0)
         return qn_fail_errno(error, "cannot write %s", path);
     bool is_written = qn_download_to(service, route, descriptor, path, error);
-    close(descriptor);
-    return is_written;
+    bool is_closed = close(descriptor) == 0;
+    return is_written && (is_closed || qn_fail_errno(error, "cannot write %s", path));
 }
 
 bool qn_command_data_get(QnService *service, const QnArguments *arguments, GError **error)

@@ -3,6 +3,7 @@
 #include "job_file.h"
 #include "layout.h"
 #include "printable.h"
+#include "problem.h"
 #include "suggest.h"
 
 #include <errno.h>
@@ -176,6 +177,17 @@ static bool check_target(const QnArguments *arguments, const char *target, GErro
     return !present || arguments->force || fail_as_present(target, error);
 }
 
+/* A file from another project often leaves its macros and include folders to that project's build. */
+static bool fail_with_hint(GError **error)
+{
+    if (qn_problem_is(*error, QN_COMPILE_ERROR)) {
+        g_autofree char *messages = g_strchomp((*error)->message);
+        (*error)->message = g_strconcat(
+            messages, "\nquern: if its own build gives -D NAME=VALUE or -I DIR, give them here too", NULL);
+    }
+    return false;
+}
+
 bool qn_command_init(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autofree char *target =
@@ -188,7 +200,7 @@ bool qn_command_init(QnService *service, const QnArguments *arguments, GError **
     g_autoptr(QnDocument) answer =
         request ? qn_job_file_send(request, service, "POST", "/programs", error) : NULL;
     if (!answer)
-        return false;
+        return fail_with_hint(error);
     print_program(answer, request, arguments->json, is_printed ? stderr : stdout);
     const json_t *kernels = json_object_get(answer->json, "kernels");
     const json_t *kernel = choose_kernel(kernels, arguments->kernel, error);

@@ -184,10 +184,29 @@ static bool run_array(Watch watch, const json_t *jobs, GString *texts, GError **
     return n_failed == 0 || qn_fail_with_problem(error, QN_EXIT_JOB_FAILED, problem);
 }
 
+static bool check_inputs_are_spared(const QnJobFile *file, char **inputs, GError **error)
+{
+    const json_t *outputs = json_object_get(file->json, "outputs");
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        const char *name = json_string_value(json_array_get(outputs, i));
+        g_autofree char *path = name ? qn_download_path(".", name) : NULL;
+        g_autofree char *replaced = path ? realpath(path, NULL) : NULL;
+        for (char **each = inputs; replaced && each && *each; each++) {
+            g_autofree char *input = realpath(strchr(*each, '=') + 1, NULL);
+            if (g_strcmp0(input, replaced) == 0)
+                return qn_fail(error, QN_CONFLICT,
+                               "an output would replace the input %s; name another folder with -o, or allow "
+                               "it with `-o .`",
+                               path);
+        }
+    }
+    return true;
+}
+
 bool qn_command_run(QnService *service, const QnArguments *arguments, GError **error)
 {
     g_autoptr(QnJobFile) file = qn_job_file_load(arguments->operand, arguments, error);
-    if (!file)
+    if (!file || (!arguments->output && !check_inputs_are_spared(file, arguments->inputs, error)))
         return false;
     /* A bad folder is better found before the job has run for an hour. */
     const char *folder = arguments->output ? arguments->output : ".";
