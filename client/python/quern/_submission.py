@@ -58,7 +58,7 @@ def to_json(value: object) -> bytes:
 
 def _as_buffer(value: object) -> dict[str, Any]:
     """A copy, in which an array is `data`."""
-    buffer = dict(value) if isinstance(value, Mapping) else {"data": value}
+    buffer: dict[str, Any] = dict(value) if isinstance(value, Mapping) else {"data": value}
     if hasattr(buffer.get("data"), "__array__"):
         buffer["data"] = as_array(buffer["data"])
     if isinstance(buffer.get("dtype"), (np.dtype, type)):
