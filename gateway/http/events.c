@@ -42,12 +42,16 @@ static gboolean on_quiet(void *context)
 static bool append_event(int64_t event_id, const char *type, const char *data, void *context)
 {
     Stream *stream = context;
+    size_t length = stream->text->len;
     stream->last_event_id = event_id;
     g_string_append_printf(stream->text, "id: %" PRId64 "\nevent: %s\ndata: ", event_id, type);
-    if (data)
+    if (data) {
         g_string_append(stream->text, data);
-    else
-        qn_jobs_append_document(stream->request->http->services.jobs, stream->id, stream->text, NULL);
+    } else if (!qn_jobs_append_document(stream->request->http->services.jobs, stream->id, stream->text,
+                                        NULL)) {
+        g_string_truncate(stream->text, length); /* the job has gone, and its events are on their way */
+        return false;
+    }
     g_string_append(stream->text, "\n\n");
     return stream->text->len < BLOCK_BYTES;
 }

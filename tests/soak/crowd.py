@@ -7,9 +7,9 @@ import sys
 import time
 
 from crowds import crowd
-from harness import memory_bytes
+from harness import memory_bytes, wait_until
 from rig import MIB, conclude, own_gateway, print_row
-from specimens import busy, cancel, squares
+from specimens import busy, cancel, current, squares
 
 N_CLIENTS = 1000
 JOBS_AT_ONCE = 1000
@@ -23,7 +23,7 @@ def probe(gateway, is_over, results):
     while not is_over.wait(PROBE_INTERVAL_S):
         for path in PATHS:
             started = time.perf_counter()
-            assert gateway.request("GET", path).status == 200
+            gateway.get(path)
             times[path].append(1000 * (time.perf_counter() - started))
     results.put(times)
 
@@ -64,7 +64,7 @@ def main(n_jobs="100000"):
             assert gateway.get("/jobs?state=succeeded")["jobs"] == []
             with probed(gateway, "draining", misses):
                 cancel(gateway, blocker)
-                assert gateway.get(f"/jobs/{jobs[-1]['id']}?wait=150")["state"] == "succeeded"
+                wait_until(lambda: current(gateway, jobs[-1])["state"] == "succeeded", "the last job", 800)
     conclude(misses)
 
 

@@ -16,6 +16,9 @@ def own_gateway(*flags, **options):
         gateway = Gateway(folder, *flags, **options).start()
         try:
             yield gateway
+        except BaseException:
+            print(*gateway.log.read_text().splitlines()[-20:], sep="\n", file=sys.stderr)
+            raise
         finally:
             gateway.stop()
 
