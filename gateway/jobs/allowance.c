@@ -17,8 +17,8 @@ bool qn_allowance_take(const QnConfig *config, QnArena *arena, size_t size_bytes
     size_t *share = qn_arena_own(arena, qn_arena_array(arena, size_t, 1), give_back);
     *share = size_bytes;
     *own_bytes += size_bytes;
-    if (atomic_fetch_add(&taken_bytes, size_bytes) + size_bytes <=
-        (config ? config->queue_bytes : UINT64_MAX))
+    size_t total_bytes = atomic_fetch_add(&taken_bytes, size_bytes) + size_bytes;
+    if (!config || total_bytes <= config->queue_bytes)
         return true;
     g_autofree char *limit = qn_format_size(config->queue_bytes);
     if (*own_bytes > config->queue_bytes)
