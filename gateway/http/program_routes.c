@@ -11,6 +11,8 @@ typedef struct {
     QnRequest *request;
     QnUploads parts;
     QnSubmission submission; /* of one job */
+    const QnArtifact *artifact;
+    GString *answer;
     GError *error;
 } Inquiry;
 
@@ -53,15 +55,13 @@ static void put_kernel(GString *out, const QnProgram *program, const QnArtifact 
     g_string_append_c(out, '}');
 }
 
-static void on_inspected(const QnArtifact *artifact, const GError *error, void *context)
+/* Each kernel's starting job takes a search of the source, so a large program would hold up the main loop. */
+static void describe(void *data)
 {
-    const Inquiry *inquiry = context;
-    if (error) {
-        qn_reply_error(inquiry->request, error);
-        return;
-    }
+    Inquiry *inquiry = data;
+    const QnArtifact *artifact = inquiry->artifact;
     const QnRecord *record = inquiry->submission.records->pdata[0];
-    GString *out = g_string_new(NULL);
+    GString *out = inquiry->answer = g_string_new(NULL);
     qn_json_put_word(out, "{\"language\":", qn_languages[record->job->program->language].name);
     qn_json_put_word(out, ",\"device\":", record->placement.device);
     qn_json_put(out, ",\"typed\":", json_boolean(!artifact->is_untyped));
@@ -70,7 +70,28 @@ static void on_inspected(const QnArtifact *artifact, const GError *error, void *
         put_kernel(g_string_append(out, i ? "," : ""), record->job->program, artifact,
                    &artifact->signatures[i]);
     qn_json_put_text(out, "],\"log\":", artifact->log);
-    qn_reply_json_text(inquiry->request, MHD_HTTP_OK, g_string_append_c(out, '}'));
+    g_string_append_c(out, '}');
+}
+
+static void reply(void *data)
+{
+    const Inquiry *inquiry = data;
+    qn_reply_json_text(inquiry->request, MHD_HTTP_OK, inquiry->answer);
+}
+
+static void on_inspected(const QnArtifact *artifact, const GError *error, void *context)
+{
+    Inquiry *inquiry = context;
+    QnHttp *http = inquiry->request->http;
+    inquiry->artifact = artifact;
+    if (error) {
+        qn_reply_error(inquiry->request, error);
+    } else if (http->is_stopping) {
+        describe(inquiry);
+        reply(inquiry);
+    } else {
+        qn_background_run(http->background, describe, reply, inquiry);
+    }
 }
 
 static bool check_keys(json_t *json, GError **error)
@@ -143,11 +164,12 @@ static void on_parsed(void *data)
 {
     Inquiry *inquiry = data;
     const QnServices *services = &inquiry->request->http->services;
+    qn_turnstile_leave(&inquiry->request->turn);
     if (inquiry->error)
         qn_reply_error(inquiry->request, inquiry->error);
     else
         qn_inspect(services->cluster, qn_jobs_dispatch(services->jobs), inquiry->submission.records->pdata[0],
-                   on_inspected, inquiry);
+                   &inquiry->request->has_hung_up, on_inspected, inquiry);
 }
 
 void qn_handle_program(QnRequest *request)

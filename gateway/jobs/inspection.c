@@ -9,6 +9,7 @@
  * tried one by one. It lives in the record's arena. */
 typedef struct {
     QnTrial trial;
+    const bool *has_hung_up;
     QnInspected done;
     void *context;
     QnArtifact artifact;
@@ -65,10 +66,15 @@ static void on_one_tried(const QnResult *result, const GError *error, void *cont
 
 static void try_next(Inspection *inspection)
 {
-    if (inspection->n_tried == inspection->names.count)
+    if (inspection->n_tried == inspection->names.count) {
         inspection->done(&inspection->artifact, NULL, inspection->context);
-    else
+    } else if (*inspection->has_hung_up) {
+        g_autoptr(GError) error = NULL;
+        qn_fail(&error, QN_BAD_REQUEST, "the client hung up, or closed its sending half, before the answer");
+        inspection->done(NULL, error, inspection->context);
+    } else {
         try_names(inspection, (QnTexts){1, inspection->names.items + inspection->n_tried}, on_one_tried);
+    }
 }
 
 static void on_one_tried(const QnResult *result, const GError *error, void *context)
@@ -139,11 +145,13 @@ static void on_listed(const QnResult *result, const GError *error, void *context
     try_names(inspection, *names, on_all_tried);
 }
 
-void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, QnInspected done,
-                void *context)
+void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, const bool *has_hung_up,
+                QnInspected done, void *context)
 {
     Inspection *inspection = qn_arena_array(record->arena, Inspection, 1);
-    *inspection = (Inspection){
-        .trial = {cluster, dispatch, record, true, on_listed, inspection}, .done = done, .context = context};
+    *inspection = (Inspection){.trial = {cluster, dispatch, record, true, on_listed, inspection},
+                               .has_hung_up = has_hung_up,
+                               .done = done,
+                               .context = context};
     qn_trial_start(inspection->trial);
 }

@@ -8,6 +8,7 @@
 typedef void (*QnInspected)(const QnArtifact *artifact, const GError *error, void *context);
 
 /* The record's job has a program, and its steps only name templates. `done` is called once, perhaps before
- * this returns, and the record lives until then. */
-void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, QnInspected done,
-                void *context);
+ * this returns, and the record lives until then. Once `*has_hung_up`, kernels are no longer tried one by one.
+ */
+void qn_inspect(QnCluster *cluster, const QnDispatch *dispatch, QnRecord *record, const bool *has_hung_up,
+                QnInspected done, void *context);

@@ -1,10 +1,13 @@
 """POST /programs: a program's kernels and what they take, as its compiler sees them."""
 
 import json
+import os
+import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import multipart
+from harness import cpu_ns, multipart, wait_until
 from jobs import assert_refused
 
 
@@ -114,3 +117,54 @@ def test_a_body_that_is_not_a_program_is_refused(gateway):
     assert_refused(gateway.request("POST", "/programs", [{"program": program}]), None, "expected")
     assert_refused(inspect(gateway, program, {"x": b"1"}), "/buffers", '"x"')
     assert_refused(inspect(gateway, program, device={"node": "none"}), "/device", code="no_device")
+
+
+def test_many_kernels_are_described_off_the_main_thread(gateway):
+    source = "".join(f"void k{i}(int a, int b, int c, float *x, float *y) {{}}\n" for i in range(500))
+    pid = gateway.process.pid
+    before = cpu_ns(pid)
+    assert len(kernels_of(inspect(gateway, {"language": "c", "source": source}))) == 500
+    spent = {thread: ns - before.get(thread, 0) for thread, ns in cpu_ns(pid).items()}
+    assert spent[pid] < sum(spent.values()) / 2
+
+
+def test_a_client_that_hangs_up_ends_the_search_for_usable_kernels(gateway):
+    def n_given_up():
+        text = gateway.request("GET", "/metrics").body.decode()
+        return text.partition('route="/programs",status="400"} ')[2].partition("\n")[0]
+
+    source = "__global__ void a(cudaTextureObject_t t, float *y) { *y = tex2D<float>(t, 0, 0); }"
+    source += "".join(f"__global__ void k{i}() {{}}" for i in range(500))
+    before, connection = n_given_up(), gateway.connect()
+    body = {"program": {"language": "cuda", "source": source}, "device": {"backend": "host"}}
+    connection.request("POST", "/programs", json.dumps(body))
+    wait_until(lambda: any(node["jobs"] for node in gateway.get("/nodes")["nodes"]), "its first compile")
+    connection.close()
+    wait_until(lambda: n_given_up() != before, "the request to end", 120)
+    assert not any(node["jobs"] for node in gateway.get("/nodes")["nodes"])
+
+
+def test_a_wait_for_a_compiler_blocks_no_request_and_ends_with_its_node_or_gateway(start_gateway):
+    """Two such bodies may not be parsed at once."""
+    gateway = start_gateway("--max-json-size", "256K")
+    program = {"language": "c", "source": " " * 250000}
+
+    def ask_a_frozen_node():
+        pid = wait_until(lambda: gateway.get("/nodes")["nodes"][0]["pid"], "the node to be up")
+        os.kill(pid, signal.SIGSTOP)
+        answer = pool.submit(inspect, gateway, program)
+        wait_until(lambda: gateway.get("/nodes")["nodes"][0]["jobs"], "the program to be sent")
+        return pid, answer
+
+    with ThreadPoolExecutor() as pool:
+        pid, answer = ask_a_frozen_node()
+        try:
+            assert_refused(inspect(gateway, program, devise={}), "/devise", '"device"')
+            assert not answer.done() and gateway.get("/nodes")["nodes"][0]["jobs"] == 1
+        finally:
+            os.kill(pid, signal.SIGKILL)
+        answer.result().problem(503, "node_lost")
+        pid, answer = ask_a_frozen_node()
+        gateway.process.terminate()
+        assert answer.result().status == 503
+        gateway.stop()
