@@ -169,22 +169,30 @@ static void adopt_saves(QnParts *parts, const QnAttempt *attempt)
     }
 }
 
+/* A kernel can forge its part's figures. Its node bounds each, but not their sum over thousands of parts. */
+static void add(int64_t *sum, int64_t figure)
+{
+    *sum = MIN(*sum + figure, INT64_MAX / 8);
+}
+
 static void add_up(QnResult *total, const QnResult *result)
 {
     QnCosts *sum = &total->costs;
-    sum->compile_ns += result->costs.compile_ns;
-    sum->stage_in_ns += result->costs.stage_in_ns;
-    sum->run_ns += result->costs.run_ns;
-    sum->stage_out_ns += result->costs.stage_out_ns;
-    sum->to_device_bytes += result->costs.to_device_bytes;
-    sum->from_device_bytes += result->costs.from_device_bytes;
+    add(&sum->compile_ns, result->costs.compile_ns);
+    add(&sum->stage_in_ns, result->costs.stage_in_ns);
+    add(&sum->run_ns, result->costs.run_ns);
+    add(&sum->stage_out_ns, result->costs.stage_out_ns);
+    add(&sum->to_device_bytes, result->costs.to_device_bytes);
+    add(&sum->from_device_bytes, result->costs.from_device_bytes);
     total->compile_cached &= result->compile_cached;
     for (uint32_t i = 0; i < MIN(result->n_steps, total->n_steps); i++) {
         QnStepTimes *all = &total->steps[i], own = result->steps[i];
-        if (own.runs > 0)
-            *all = (QnStepTimes){all->runs + own.runs, all->run_ns + own.run_ns,
-                                 all->runs ? MIN(all->min_ns, own.min_ns) : own.min_ns,
-                                 .untimed_runs = all->untimed_runs + own.untimed_runs};
+        if (own.runs == 0)
+            continue;
+        all->min_ns = all->runs ? MIN(all->min_ns, own.min_ns) : own.min_ns;
+        add(&all->runs, own.runs);
+        add(&all->run_ns, own.run_ns);
+        add(&all->untimed_runs, own.untimed_runs);
     }
 }
 
