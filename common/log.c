@@ -1,6 +1,7 @@
 #include "log.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,21 @@ static struct {
     bool is_stalled; /* someone has waited in vain for the write that is under way */
 } journal = {.least = QN_LOG_INFO};
 
+/* Not through stdio, whose lock a stalled write would hold against exit. Whoever shares the descriptor may
+ * have made it non-blocking. */
+static void write_all(const GString *text)
+{
+    for (size_t done = 0; done < text->len;) {
+        ssize_t n = TEMP_FAILURE_RETRY(write(STDERR_FILENO, text->str + done, text->len - done));
+        if (n > 0)
+            done += (size_t)n;
+        else if (n < 0 && errno == EAGAIN)
+            (void)poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+        else
+            return;
+    }
+}
+
 static void *write_batches(void *data G_GNUC_UNUSED)
 {
     GString *batch = g_string_new(NULL);
@@ -37,9 +53,7 @@ static void *write_batches(void *data G_GNUC_UNUSED)
         journal.is_awaited = false;
         batch = full;
         g_mutex_unlock(&journal.mutex);
-        /* Not through stdio, whose lock a stalled write would hold against exit. */
-        for (ssize_t done = 0, n = 1; done < (ssize_t)batch->len && n > 0; done += n)
-            n = TEMP_FAILURE_RETRY(write(STDERR_FILENO, batch->str + done, batch->len - (size_t)done));
+        write_all(batch);
         g_mutex_lock(&journal.mutex);
         journal.n_written = n_added;
         journal.is_stalled = false;

@@ -1,5 +1,5 @@
 /* The log of a long-running process: logfmt on standard error, one line for each event. A thread of its own
- * writes it, so a reader that stalls costs lines and never time. Thread-safe. */
+ * writes it, so a reader that stalls costs lines, and one wait of half a second. Thread-safe. */
 #pragma once
 
 #include "error.h"

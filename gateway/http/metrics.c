@@ -107,7 +107,8 @@ static void put_queue(Page *page, const QnJobs *jobs)
     for (QnState state = 0; state < QN_SUCCEEDED; state++)
         put(page, census.by_state[state], "state", qn_state_names[state], NULL);
     put_alone(page, "gauge", "queue_length", "Queued jobs that wait only for a device.", census.n_ready);
-    put_alone(page, "gauge", "queue_oldest_seconds", "The age of the oldest of those.",
+    put_alone(page, "gauge", "queue_oldest_age_seconds",
+              "The age of the oldest job that waits only for a device.",
               (double)(now_us - census.oldest_ready_us) / 1e6);
 }
 
@@ -126,7 +127,7 @@ static void put_tally(Page *page, const QnTally *tally)
               (double)tally->n_lost);
     put_histogram(page, "job_queue_seconds", "From submission to start, of ended jobs.", &tally->queue);
     put_histogram(page, "job_run_seconds", "The steps' time on devices, of succeeded jobs.", &tally->run);
-    put_histogram(page, "job_total_seconds", "From submission to end.", &tally->total);
+    put_histogram(page, "job_duration_seconds", "From submission to end.", &tally->total);
     begin(page, "counter", "staged_bytes_total", "Bytes of arrays moved for jobs.");
     put(page, (double)tally->network_bytes, "path", "network", NULL);
     put(page, (double)tally->to_device_bytes, "path", "to_device", NULL);
@@ -174,7 +175,7 @@ static void put_devices(Page *page, const QnCatalog *catalog, const GPtrArray *n
     } families[] = {
         {"counter", "device_busy_seconds_total", "Time with a job on the device, up to now.", busy_s},
         {"gauge", "device_memory_bytes", "The device's memory for arrays.", memory_bytes},
-        {"gauge", "device_memory_used_bytes", "What its blocks and its running job take of that.",
+        {"gauge", "device_memory_used_bytes", "What the device's blocks and its running job take.",
          used_bytes},
     };
     for (size_t row = 0; row < G_N_ELEMENTS(families); row++) {
@@ -232,8 +233,8 @@ static void measure_disk(void *data)
 static void put_disk(Page *page, const Scrape *scrape, const QnCatalog *catalog)
 {
     begin(page, "gauge", "stored_bytes", "The size of the data folder's database, and of its large arrays.");
-    put(page, (double)scrape->database_bytes, "in", "database", NULL);
-    put(page, (double)scrape->files_bytes, "in", "files", NULL);
+    put(page, (double)scrape->database_bytes, "kind", "database", NULL);
+    put(page, (double)scrape->files_bytes, "kind", "files", NULL);
     put_alone(page, "gauge", "disk_free_bytes", "Room left on the data folder's disk.",
               (double)scrape->free_bytes);
     g_autoptr(GPtrArray) datasets = qn_catalog_list(catalog, QN_VERSION_DATASET);
@@ -241,7 +242,8 @@ static void put_disk(Page *page, const Scrape *scrape, const QnCatalog *catalog)
     for (guint i = 0; i < datasets->len; i++)
         sum_bytes += qn_array_size_bytes(&((const QnVersion *)datasets->pdata[i])->array);
     put_alone(page, "gauge", "datasets", "Datasets stored.", datasets->len);
-    put_alone(page, "gauge", "dataset_bytes", "The size of their current versions.", (double)sum_bytes);
+    put_alone(page, "gauge", "dataset_bytes", "The size of the datasets' current versions.",
+              (double)sum_bytes);
 }
 
 static void reply(void *data)

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -87,16 +88,16 @@ def test_counters_add_up_what_jobs_report(own):
         "compile_cache_misses_total": 1,
         "compile_cache_hits_total": 3,
         "job_run_seconds_count": 3,
-        'job_total_seconds_bucket{le="+Inf"}': 4,
+        'job_duration_seconds_bucket{le="+Inf"}': 4,
         "dataset_bytes": 1 << 20,
         'http_requests_total{method="POST",route="/jobs",status="200"}': 4,
         'http_requests_total{method="GET",route="/jobs/*",status="404"}': 1,
         'http_requests_total{method="",route="",status="404"}': 1,
     }
     assert {name: grown[f"quern_{name}"] for name in expected} == expected
-    assert grown['quern_stored_bytes{in="files"}'] >= 4 * x.nbytes
-    for what in ("queue", "total"):
-        times = [job["timing"][f"{what}_ms"] / 1000 for job in (*jobs, failed)]
+    assert grown['quern_stored_bytes{kind="files"}'] >= 4 * x.nbytes
+    for what, field in (("queue", "queue_ms"), ("duration", "total_ms")):
+        times = [job["timing"][field] / 1000 for job in (*jobs, failed)]
         assert grown[f"quern_job_{what}_seconds_sum"] == pytest.approx(sum(times))
         assert grown[f'quern_job_{what}_seconds_bucket{{le="0.01"}}'] == sum(time <= 0.01 for time in times)
 
@@ -107,7 +108,7 @@ def test_gauges_and_the_log_follow_a_job_through_a_lost_node(own):
     behind, after = own.submit(nap(0)), own.submit(TINY | {"after": [job["id"]]})
     now = wait_until(lambda: (m := scrape(own))[BUSY] > start[BUSY] + 0.1 and m, "the device's time to grow")
     assert [now[f'quern_jobs{{state="{state}"}}'] for state in ("queued", "running")] == [2, 1]
-    assert now["quern_queue_length"] == 1 and now["quern_queue_oldest_seconds"] > 0
+    assert now["quern_queue_length"] == 1 and now["quern_queue_oldest_age_seconds"] > 0
     assert now[f'quern_device_memory_used_bytes{{device="{DEVICE}"}}'] == 1024
     assert now[f'quern_device_memory_bytes{{device="{DEVICE}"}}'] == own.device(DEVICE)["memory_bytes"]
 
@@ -164,8 +165,10 @@ def test_an_unknown_level_is_refused(tmp_path):
     assert done.returncode == 2 and 'warning or error, not "loud"' in done.stderr
 
 
-def test_a_reader_that_stalls_costs_lines_and_no_job(tmp_path):
-    gateway = Gateway(tmp_path)
+def test_a_reader_that_stalls_costs_whole_lines_and_no_job(tmp_path):
+    """The pipe is non-blocking, as some supervisors leave it."""
+    unblock = "import os, sys; os.set_blocking(2, False); os.execv(sys.argv[1], sys.argv[1:])"
+    gateway = Gateway(tmp_path, launcher=[sys.executable, "-c", unblock])
     os.mkfifo(gateway.log)
     with open(os.open(gateway.log, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
         gateway.start()
@@ -182,3 +185,6 @@ def test_a_reader_that_stalls_costs_lines_and_no_job(tmp_path):
         finally:
             gateway.kill()
     assert int(re.search(rb"event=lines_dropped count=(\d+)\n", text)[1]) > 0
+    lines = [parse(line) for line in text[: text.index(b" event=lines_dropped")].decode().splitlines()[:-1]]
+    accepted = [line["job"] for line in lines if line["event"] == "job_accepted"]
+    assert len(accepted) > 500 and accepted == [job["id"] for job in jobs[: len(accepted)]]
