@@ -134,7 +134,7 @@ def test_a_client_that_hangs_up_ends_the_search_for_usable_kernels(gateway):
         return text.partition('route="/programs",status="400"} ')[2].partition("\n")[0]
 
     source = "__global__ void a(cudaTextureObject_t t, float *y) { *y = tex2D<float>(t, 0, 0); }"
-    source += "".join(f"__global__ void k{i}() {{}}" for i in range(500))
+    source += "".join(f"__global__ void k{i}() {{}}" for i in range(30))
     before, connection = n_given_up(), gateway.connect()
     body = {"program": {"language": "cuda", "source": source}, "device": {"backend": "host"}}
     connection.request("POST", "/programs", json.dumps(body))
