@@ -24,11 +24,12 @@ import { DTYPES } from "./dtypes.js";
 const MAX_ELEMENTS = 2 ** 22;
 const MAX_BYTES = 2 ** 25;
 const MIN_RUNS = 32;
-const MAX_RUNS = 320;
+const MAX_RUNS = 256;
 const N_CONNECTIONS = 4;
 /** Rows this short are fetched whole and many at a time. */
 const SHORT_ROW_ELEMENTS = 16;
-const RUN_ELEMENTS = 1024;
+const SHORT_ROW_RUNS = 128;
+const RUN_ELEMENTS = 4096;
 
 /**
  * Runs of rows, each of which is one request. `pitch` is the columns fetched of each row, from `left`.
@@ -39,7 +40,7 @@ function plan(plane, region, budget) {
   const wholeRows = { left: 0, pitch: plane.columns, columns: region.columns };
   if (region.rows * rowElements <= budget) return { ...wholeRows, runs: 1, runRows: region.rows };
   if (rowElements <= SHORT_ROW_ELEMENTS)
-    return { ...wholeRows, runs: MAX_RUNS, runRows: Math.floor(RUN_ELEMENTS / rowElements) };
+    return { ...wholeRows, runs: SHORT_ROW_RUNS, runRows: Math.floor(RUN_ELEMENTS / rowElements) };
   const affordable = Math.floor(budget / (region.columns * plane.channels));
   const runs = Math.min(Math.max(affordable, MIN_RUNS), MAX_RUNS, region.rows);
   const columns = Math.min(region.columns, Math.floor(budget / runs / plane.channels));

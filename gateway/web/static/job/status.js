@@ -24,7 +24,7 @@ export function where({ placement }) {
 
 /** Why it waits, or how far its loops are. @param {Job} job @param {Story["progress"]} progress */
 export function activity(job, progress) {
-  if (job.state === "queued") return h("p.notice", `Waiting for: ${job.waiting_for ?? "its turn"}`);
+  if (job.state === "queued") return h("p.notice", `Waiting for ${job.waiting_for ?? "its turn"}`);
   if (job.state !== "running") return null;
   const loops = [...progress].sort(([a], [b]) => a.length - b.length).slice(0, MAX_LOOPS);
   if (!loops.length) return h("div.loop", h("progress", { "aria-label": "Running" }));
@@ -62,7 +62,10 @@ export function jobTable(jobs, refresh) {
       },
       {
         title: "State",
-        cell: (job) => [stateBadge(job.state), h("small", job.waiting_for ?? job.error?.code)],
+        cell: (job) => [
+          stateBadge(job.state),
+          h("small", job.waiting_for ? `waits for ${job.waiting_for}` : job.error?.code),
+        ],
       },
       { title: "Device", kind: "optional", cell: where },
       { title: "Submitted", kind: "optional", cell: (job) => time(job.submitted_at) },
