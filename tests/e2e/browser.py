@@ -15,7 +15,11 @@ FLAGS = [
     "--disable-component-update",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--window-size=1280,900",
+    "--window-size=1000,800",
+    # Fewer processes and frames cost less time.
+    "--disable-site-isolation-trials",
+    "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
+    "--kiosk",
 ]
 FIND = """const [selector, text] = arguments;
 return [...document.querySelectorAll(selector)].find(
@@ -60,6 +64,7 @@ class Browser:
         for flag in FLAGS:
             options.add_argument(flag)
         options.add_experimental_option("prefs", {"download.default_directory": str(folder)})
+        options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.folder, self.asked = folder, []
         self.driver = Chrome(service=Service(shutil.which("chromedriver")), options=options)
@@ -71,9 +76,10 @@ class Browser:
         self.script("return new Promise(requestAnimationFrame)")
 
     def reset(self):
-        """Forgets the token and the editor's files, and leaves the page."""
-        self.script("if (location.host) sessionStorage.clear()")
-        self.driver.get("about:blank")
+        """Leaves the view. Loading the page is slow, so that goes only if it holds a token or files."""
+        if self.script("return location.host && (location.hash = '#/none', sessionStorage.length)"):
+            self.script("sessionStorage.clear()")
+            self.driver.get("about:blank")
         self._take_requests()
         self.asked = []
 
