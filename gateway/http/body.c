@@ -9,7 +9,8 @@ enum { MAX_PARTS = 4096, PARSER_BYTES = 128 * 1024 };
 
 struct QnBody {
     const QnConfig *config;
-    QnArena *arena;
+    QnArena *arena; /* the request's, or for multipart `own_arena` */
+    QnArena *own_arena;
     struct MHD_PostProcessor *multipart;
     GArray *parts;
     const char *name; /* of the part that is arriving */
@@ -18,12 +19,19 @@ struct QnBody {
     GError *fault;
 };
 
+/* The rest of a refused body may take long to arrive, and what came of it may have filled the disk. */
+static void drop_parts(QnBody *body)
+{
+    qn_spool_clear(&body->spool);
+    g_clear_pointer(&body->own_arena, qn_arena_free);
+}
+
 static void body_clear(void *data)
 {
     QnBody *body = data;
     if (body->multipart)
         MHD_destroy_post_processor(body->multipart);
-    qn_spool_clear(&body->spool);
+    drop_parts(body);
     g_array_unref(body->parts);
     g_clear_error(&body->fault);
 }
@@ -101,6 +109,7 @@ static struct MHD_PostProcessor *start_multipart(QnBody *body, const QnRequest *
     char *boundary = strstr(type, "boundary=");
     if (boundary)
         boundary[strcspn(boundary, ";")] = '\0';
+    body->arena = body->own_arena = qn_arena_new();
     return MHD_create_post_processor(request->connection, PARSER_BYTES, on_part_data, body);
 }
 
@@ -136,16 +145,17 @@ static bool multipart_failed(QnBody *body, const char *how, GError **error)
         g_propagate_error(error, g_steal_pointer(&body->fault));
     else
         qn_fail(error, QN_BAD_REQUEST, "the multipart body %s", how);
-    qn_spool_clear(&body->spool);
     return false;
 }
 
 bool qn_body_feed(QnBody *body, const char *data, size_t size, GError **error)
 {
-    if (!body->multipart)
-        return append(body, data, size, error);
-    return MHD_post_process(body->multipart, data, size) == MHD_YES ||
-           multipart_failed(body, "is malformed", error);
+    bool ok = !body->multipart ? append(body, data, size, error)
+                               : MHD_post_process(body->multipart, data, size) == MHD_YES ||
+                                     multipart_failed(body, "is malformed", error);
+    if (!ok)
+        drop_parts(body);
+    return ok;
 }
 
 uint64_t qn_body_json_bytes(const QnBody *body)

@@ -8,6 +8,7 @@ typedef struct QnBody QnBody;
 
 /* It lives in the request's arena. */
 QnBody *qn_body_new(QnRequest *request, GError **error);
+/* After a failure the body holds nothing, and takes no more. */
 bool qn_body_feed(QnBody *body, const char *data, size_t size, GError **error);
 /* Of the job's JSON that has come. It is 0 for a body so small that it is parsed at once. */
 uint64_t qn_body_json_bytes(const QnBody *body);

@@ -223,6 +223,22 @@ def test_arrays_larger_than_the_disk_are_no_space(cramped):
     cramped.run(filled(DISK_BYTES // 4))
 
 
+@pytest.mark.parametrize("framing", ["whole", "parts"])
+def test_upload_that_fills_the_disk_gives_it_back_while_the_rest_arrives(cramped, framing):
+    if framing == "whole":
+        method, path, body, headers = "PUT", "/datasets/big", bytes(2 * DISK_BYTES), {}
+    else:
+        method, path = "POST", "/jobs"
+        body, headers = multipart({"x": bytes(DISK_BYTES // 2), "y": bytes(3 * DISK_BYTES // 2)})
+
+    def pause_before_the_end():
+        yield body[:-1]
+        wait_until(lambda: not cramped.files(), "the upload to be removed", 10)
+        yield body[-1:]
+
+    cramped.request(method, path, pause_before_the_end(), headers).problem(507, "no_space")
+
+
 def first_refusal(gateway, job):
     """Submits until one is refused, and gives those that were not."""
     accepted = []
