@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_PARTS = 4096, PARSER_BYTES = 128 * 1024 };
+enum { MAX_PARTS = 4096, MAX_NAME_BYTES = 1024, PARSER_BYTES = 128 * 1024 };
 
 struct QnBody {
     const QnConfig *config;
@@ -73,11 +73,13 @@ static bool start_part(QnBody *body, const char *name, GError **error)
 {
     uint64_t held_bytes = body->spool.blob ? 0 : body->spool.size_bytes;
     end_part(body);
-    if (!qn_allowance_take(body->config, body->arena, held_bytes, &body->memory_bytes, error))
-        return false;
     if (!name || !g_utf8_validate(name, -1, NULL))
         return qn_fail(error, QN_BAD_REQUEST,
                        "each part needs a name in UTF-8, in quotes in its Content-Disposition");
+    if (strlen(name) > MAX_NAME_BYTES)
+        return qn_fail(error, QN_TOO_LARGE, "the name of a part may have %d bytes at most", MAX_NAME_BYTES);
+    if (!qn_allowance_take(body->config, body->arena, held_bytes + strlen(name), &body->memory_bytes, error))
+        return false;
     if (body->parts->len == MAX_PARTS)
         return qn_fail(error, QN_TOO_LARGE, "a request may have %d parts at most", MAX_PARTS);
     for (guint i = 0; i < body->parts->len; i++)

@@ -82,6 +82,11 @@ def test_small_request_that_unfolds_beyond_the_queues_memory_is_refused(tight):
     assert_names(tight.request("POST", "/jobs", *small_parts), 413, "too_large", "--queue-memory")
 
 
+def test_name_of_a_part_is_bounded_as_it_arrives(tight):
+    tight.post(filled(1), {"n" * 1024: b"1"}).problem(422, "invalid_job")
+    assert_names(tight.post(filled(1), {"n" * 1025: b"1"}), 413, "too_large", "name", 1024)
+
+
 def test_many_large_bodies_at_once_take_the_memory_of_few(start_gateway):
     # With a heap for each thread, each may keep a few MiB more, which at this size would hide the rest.
     gateway = start_gateway("--nodes", 0, "--max-json-size", "1M", env={"MALLOC_ARENA_MAX": "1"})
