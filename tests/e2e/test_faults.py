@@ -21,7 +21,6 @@ from specimens import (
     on,
     squares,
     submit_stuck,
-    uncached,
     wait_for_log,
 )
 
@@ -103,6 +102,14 @@ def test_opencl_fault_fails_its_own_job(unharmed, opencl_device):
     assert (job["error"]["code"], job["attempts"]) == ("kernel_fault", 1)
     after = unharmed.run(opencl_job("y[1] = 5;", {"id": job["placement"][0]["device"]}))
     assert after["outputs"]["y"]["data"] == [0, 5, 0, 0]
+
+
+def test_worker_that_survives_a_fault_is_replaced(unharmed):
+    """As on a GPU, where the process lives on with a context that is of no more use."""
+    job = unharmed.finish(c_job('printf("%d", getpid()); ((volatile int *)y)[4] = 1;', device=HERE))
+    assert job["error"]["code"] == "kernel_fault" and "past the end" in job["error"]["detail"]
+    after = unharmed.run(c_job("y[0] = getpid();", device=HERE))
+    assert after["outputs"]["y"]["data"][0] != int(job["log"].split()[-1])
 
 
 SPIN = "while (*(volatile int *)y == 0);"
@@ -240,10 +247,19 @@ def test_idle_worker_that_dies_costs_no_job(start_gateway):
 
 def test_eight_nodes_compile_one_source_from_cold_at_once(start_gateway):
     gateway = start_gateway("--nodes", 8)
-    job = uncached(squares())
-    results = gateway.finish([job | {"device": on(f"local{i}")} for i in range(8)])
-    assert [result["error"] or result["outputs"]["y"]["data"] for result in results] == [SQUARES] * 8
-    assert not all(result["compile_cached"] for result in results)
+    for job in squares(), opencl_job("for (int i = 0; i < 4; i++) y[i] = i * i;", HERE):
+        results = gateway.finish([job | {"device": on(f"local{i}")} for i in range(8)])
+        assert [result["error"] or result["outputs"]["y"]["data"] for result in results] == [SQUARES] * 8
+        assert not all(result["compile_cached"] for result in results)
+
+
+def test_half_written_cache_entry_is_compiled_again(start_gateway):
+    gateway = start_gateway("--nodes", 2)
+    gateway.run(squares(device=on("local0")))
+    [entry] = (gateway.data / "cache").iterdir()
+    os.truncate(entry, entry.stat().st_size // 2)
+    job = gateway.run(squares(device=on("local1")))
+    assert (job["compile_cached"], job["outputs"]["y"]["data"]) == (False, SQUARES)
 
 
 def test_memory_and_descriptors_level_off(start_gateway):

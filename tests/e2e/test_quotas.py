@@ -7,7 +7,7 @@ import signal
 import pytest
 from harness import Gateway, is_sanitized, process_table, wait_until
 from jobs import assert_failed, data
-from specimens import SQUARES, c_job, squares
+from specimens import SQUARES, c_job, current, squares, wait_for_log
 
 PREAMBLE = """#include <fcntl.h>
 #include <pthread.h>
@@ -94,14 +94,24 @@ def test_compiler_that_takes_too_long_is_stopped(start_gateway):
     wait_until(lambda: assembler not in process_table(), "the assembler to go", timeout_s=3)
 
 
-def test_compiler_dies_with_its_agent(start_gateway):
+def start_forking_kernel(gateway):
+    """Gives the job and the process that it has started."""
+    job = c_job('if (!fork()) printf("%d begun\\n", getpid()); pause();', retries=0)
+    job["host_program"], job["steps"] = job.pop("program"), [{"host": "run", "args": ["y"]}]
+    job = gateway.submit(job | {"device": {"backend": "opencl", "kind": "cpu"}})
+    wait_for_log(gateway, job)
+    return job, int(current(gateway, job)["log"].split()[-2])
+
+
+@pytest.mark.parametrize("start", [start_slow_compile, start_forking_kernel], ids=["compiler", "kernel"])
+def test_started_process_dies_with_its_agent(start_gateway, start):
     """The gateway is held still, since on its own host it would clear up too."""
     gateway = start_gateway()
-    _, assembler = start_slow_compile(gateway)
+    _, pid = start(gateway)
     gateway.process.send_signal(signal.SIGSTOP)
     try:
         os.kill(*gateway.processes("quern-node"), signal.SIGKILL)
-        wait_until(lambda: assembler not in process_table(), "the assembler to go", timeout_s=3)
+        wait_until(lambda: pid not in process_table(), "the process to go", timeout_s=3)
     finally:
         gateway.process.send_signal(signal.SIGCONT)
 
