@@ -19,7 +19,8 @@ QnConnections qn_connections_init(const QnConfig *config)
 {
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    unsigned max_busy = (unsigned)MIN(config->max_connections, descriptors.rlim_cur / 2);
+    /* An upload or a download holds a file beside its socket. */
+    unsigned max_busy = (unsigned)MIN(config->max_connections, descriptors.rlim_cur / 3);
     return (QnConnections){
         .max_busy = max_busy, .max_count = max_busy + MIN_IDLE, .timeout_s = config->idle_timeout_s};
 }
@@ -67,8 +68,8 @@ bool qn_connections_check_room(const QnConnections *connections, GError **error)
 {
     return connections->n_busy < connections->max_busy ||
            qn_fail(error, QN_UNAVAILABLE,
-                   "the gateway is at its limit of %u requests under way (--max-connections, or half its "
-                   "limit on open files); try again when some have ended",
+                   "the gateway is at its limit of %u requests under way (--max-connections, or a third "
+                   "of its limit on open files); try again when some have ended",
                    connections->max_busy);
 }
 

@@ -18,6 +18,7 @@ from specimens import (
     current,
     echo,
     endless,
+    filled,
     on,
     squares,
     submit_stuck,
@@ -283,6 +284,16 @@ def test_memory_and_descriptors_level_off(start_gateway):
     if not is_sanitized():
         # SQLite's page cache may still grow to its 2 MiB. The arrays come to 17 MiB each way.
         assert max(memory_bytes(pid) - before[pid][1] for pid in pids) < 3 << 20
+
+
+def test_downloads_leave_descriptors_for_health(start_gateway):
+    gateway = start_gateway(launcher=["prlimit", "--nofile=384"])
+    url, statuses = gateway.run(filled(32 << 20))["outputs"]["y"]["url"], set()
+    with contextlib.ExitStack() as unread:
+        while statuses <= {200}:
+            statuses.add(unread.enter_context(gateway.open("GET", url)).status)
+        assert statuses == {200, 503}
+        assert gateway.request("GET", "/health").status == 200
 
 
 def test_service_goes_on_past_more_idle_connections_than_it_can_hold(start_gateway):
