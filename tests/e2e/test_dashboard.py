@@ -294,6 +294,13 @@ def test_large_array_is_sampled_and_exact_when_zoomed(cluster, page):
     assert not page.look(".legend", "A sample")
 
 
+def test_sampled_line_has_no_spikes_of_its_own(cluster, page):
+    show_dataset(page, cluster, "falling", np.linspace(255, 0, 5 << 20).astype("uint8"))
+    page.find(".legend", "A sample")
+    depths = np.float64(re.findall(r" ([\d.]+)", page.find("path.line").get_attribute("d")))
+    assert np.ptp(depths) > 200 and np.diff(depths).min() > -1  # a step of 1 in 255 is less than a pixel
+
+
 def test_dataset_is_uploaded_shown_where_it_is_resident_and_deleted(cluster, page):
     array = np.arange(1000.0)
     page.open(cluster, "datasets")

@@ -41,8 +41,9 @@ export function drawLines({ sample, value, range, width }) {
   function line(column) {
     const stride = Math.ceil(sample.rows / box.width / 2);
     let [path, dots, hasGap] = ["", "", true];
-    for (let first = 0; first < sample.rows; first += stride) {
-      const rows = Math.min(stride, sample.rows - first);
+    for (let first = 0, rows = 0; first < sample.rows; first += rows) {
+      // The next run lies far from this one, so their rows share no pixel.
+      rows = Math.min(stride, sample.runRows - (first % sample.runRows));
       const { low, high } = summarize({ rows, columns: 1, channels: 1 }, (row) => value(first + row, column));
       if (!Number.isNaN(low)) {
         const [from, to] = [low, high].map((x) => point(box, { x: xOf(first), y: yOf(x) }));

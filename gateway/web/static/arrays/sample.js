@@ -15,6 +15,7 @@ import { DTYPES } from "./dtypes.js";
  * @property {number} rows
  * @property {number} columns
  * @property {number} channels
+ * @property {number} runRows how many rows at a time are neighbours in the plane too
  * @property {(row: number) => number} rowIndex in the plane
  * @property {(row: number, column: number, channel?: number) => string} text
  * @property {(part: string) => Values} values
@@ -85,6 +86,7 @@ export async function fetchSample(array, plane, region, signal) {
     rows: runs * runRows,
     columns,
     channels: plane.channels,
+    runRows,
     rowIndex: (row) => firstRow(Math.floor(row / runRows)) + (row % runRows),
     text: (row, column, channel = 0) => text(view, at(row, column, channel)),
     values(part) {
