@@ -301,6 +301,18 @@ def test_sampled_line_has_no_spikes_of_its_own(cluster, page):
     assert np.ptp(depths) > 200 and np.diff(depths).min() > -1  # a step of 1 in 255 is less than a pixel
 
 
+def test_array_that_is_cut_short_is_fetched_again(cluster, page):
+    page.open(cluster, "none")
+    page.script("""const [whole, later] = [Response.prototype.arrayBuffer, setTimeout];
+        Response.prototype.arrayBuffer = async () => {
+            Response.prototype.arrayBuffer = whole;
+            window.setTimeout = (work) => (window.setTimeout = later, later(work));
+            throw new TypeError("Failed to fetch");
+        }""")
+    show_dataset(page, cluster, "cut", np.array(7))
+    assert page.texts(".viewer .body") == ["7"]
+
+
 def test_dataset_is_uploaded_shown_where_it_is_resident_and_deleted(cluster, page):
     array = np.arange(1000.0)
     page.open(cluster, "datasets")

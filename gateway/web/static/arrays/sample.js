@@ -1,5 +1,5 @@
 /** Fetches a region of an array: all of it if it is small, else rows from all over it. */
-import { arrayPath, request } from "../core/api.js";
+import { arrayPath, cutShort, request } from "../core/api.js";
 import { DTYPES } from "./dtypes.js";
 
 /**
@@ -72,7 +72,7 @@ export async function fetchSample(array, plane, region, signal) {
         response.body?.cancel();
         throw new Error("The bytes that came are not those of this array. Has it been replaced?");
       }
-      bytes.set(new Uint8Array(await response.arrayBuffer()), run * runBytes);
+      bytes.set(new Uint8Array(await response.arrayBuffer().catch(cutShort)), run * runBytes);
     }
   }
   await Promise.all(Array.from({ length: N_CONNECTIONS }, fetchRuns));

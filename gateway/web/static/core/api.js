@@ -21,6 +21,11 @@ function report(isUp) {
 
 const unreachable = () => new Problem({ code: "unreachable", detail: "The gateway does not answer." });
 
+/** For a body that fails to come, as when the gateway stops while it sends one. @param {Error} error @returns {never} */
+export function cutShort(error) {
+  throw error instanceof TypeError ? unreachable() : error;
+}
+
 /** Whether trying again later may help. @param {any} error */
 export const isPassing = (error) => error.code === "unreachable" || error.code === "unavailable";
 
@@ -46,7 +51,7 @@ export async function request(path, options = {}) {
 
 /** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
 export async function json(path, options) {
-  return (await request(path, options)).json();
+  return (await request(path, options)).json().catch(cutShort);
 }
 
 /** A tag for paths, which escapes what is put into them. @param {TemplateStringsArray} parts @param {...string} names */
