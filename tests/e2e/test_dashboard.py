@@ -146,6 +146,13 @@ def test_own_cuda_file_gets_from_a_mistake_to_a_picture(cluster, page):
     page.find("canvas")
 
 
+def test_second_source_gets_a_job_of_its_own(cluster, page):
+    page.open(cluster, "editor")
+    for name in ("vadd", "add"):
+        page.drop({f"{name}.c": f"void {name}(int *out) {{}}"})
+        page.find(f".tab[data-key='{name}.json']")
+
+
 def test_refusal_and_failure_lead_to_their_pointers(cluster, page):
     job = '{"buffers": {"x": {"dtype": "int64", "data": [9007199254740993]}},\n "steps": [{"fill": "x", %s}],'
     job += ' "outputs": ["x"]}'

@@ -51,6 +51,13 @@ class Workspace {
     return this.entries.find((entry) => entry.path === path);
   }
 
+  /** Whether a job file names it, in whichever folder. @param {Entry} source */
+  isUsed({ path }) {
+    return this.entries
+      .filter(isJob)
+      .some(({ text }) => text === undefined || text.includes(`"${path}"`) || text.includes(`/${path}"`));
+  }
+
   get active() {
     return this.find(this.activePath) ?? this.entries.at(0);
   }

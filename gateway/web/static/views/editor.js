@@ -151,9 +151,7 @@ class Editor {
     for (const entry of entries) workspace.put(entry);
     this.#tabs.render();
     const main = entries.find(isMain);
-    const isUsed =
-      main && workspace.entries.some((entry) => isJob(entry) && (entry.text?.includes(main.path) ?? true));
-    if (main && !isUsed) await this.#listKernels(main, true);
+    if (main && !workspace.isUsed(main)) await this.#listKernels(main, true);
   }
 
   /** @param {Entry} main @param {boolean} mayStart a lone kernel needs no choosing */
