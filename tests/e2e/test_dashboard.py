@@ -186,6 +186,18 @@ def test_dropped_array_replaces_a_buffers_source(cluster, page):
     assert page.texts(".viewer td.number") == ["13", "10", "-7"]
 
 
+def test_editor_forgets_a_job_that_was_deleted(cluster, page):
+    page.open(cluster, "editor")
+    page.drop({"job.json": json.dumps(echo(zeros("int8", 1)))})
+    run_from_editor(page, "succeeded")
+    page.press("Details")
+    page.press("Delete")
+    page.press("Delete", "dialog")
+    page.find("h1", "Jobs")
+    page.open(cluster, "editor")
+    page.find(".result", "Results appear here")
+
+
 def test_every_example_is_accepted_from_the_editor(cluster, page):
     cluster.put("genome", np.zeros(16, "uint8"))
     cluster.put("genome-index", np.zeros((32, 2), "uint32"))

@@ -1,4 +1,5 @@
 /** Beside the files: a refusal that leads to its cause, a check's answer, a source's kernels, or the job as it runs. */
+import { Problem } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { card, empty, problem, stateBadge } from "../core/widgets.js";
@@ -13,6 +14,7 @@ import { workspace } from "./workspace.js";
 /** As GCC and Clang give a place, and as nvcc does. */
 const PLACE = /([^\s:(]+)(?::(\d+)|\((\d+)\))/g;
 const MAX_LINKS = 10;
+export const HINT = "Results appear here. Ctrl+Enter runs the job.";
 
 /** Its start. @param {Entry} entry @param {number} line from 1 @returns {Extent} */
 function lineExtent({ text = "" }, line) {
@@ -152,6 +154,7 @@ export class Result {
     let hasGone = !isFresh;
     follow(ids[ids.length - 1], signal, (story) => {
       const { job, error } = story;
+      if (!isFresh && error instanceof Problem && error.code === "not_found") return this.say(HINT);
       if (error || !job) return patch(head, error && problem(error));
       const failure = job.error && this.#explain(job.error, ids.length === 1 ? file : undefined);
       const summary = h(

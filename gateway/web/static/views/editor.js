@@ -5,15 +5,13 @@ import { chooseFiles, takeDrops } from "../core/files.js";
 import { poll } from "../core/poll.js";
 import { card, heading } from "../core/widgets.js";
 import { callEntries, exampleEntries, exampleFiles, kernelsOf, startingEntry } from "../editor/drafts.js";
-import { Result } from "../editor/result.js";
+import { HINT, Result } from "../editor/result.js";
 import { check, isFunction, run, storeFunctions } from "../editor/submit.js";
 import { fileTabs } from "../editor/tabs.js";
 import { entryOf, isArray, isJob, isMain, stemOf, workspace } from "../editor/workspace.js";
 import { NAME_FIELD } from "./stored.js";
 
 /** @typedef {import("../editor/workspace.js").Entry} Entry */
-
-const HINT = "Results appear here. Ctrl+Enter runs the job.";
 
 /** @param {string} file "folder/file.json" */
 function exampleLabel(file) {
