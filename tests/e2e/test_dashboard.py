@@ -146,6 +146,16 @@ def test_own_cuda_file_gets_from_a_mistake_to_a_picture(cluster, page):
     page.find("canvas")
 
 
+def test_template_gets_a_job_once_it_has_its_arguments(cluster, page):
+    page.open(cluster, "editor")
+    page.drop({"put.cu": "template <class T, int N> __global__ void put(T *out) { out[threadIdx.x] = N; }"})
+    page.press("Name a template")
+    page.answer("put<short, 7>", "Write a job")
+    page.press("Run")
+    page.find(".output", "int16")
+    page.find(".legend", "max 7")
+
+
 def test_second_source_gets_a_job_of_its_own(cluster, page):
     page.open(cluster, "editor")
     for name in ("vadd", "add"):

@@ -28,11 +28,11 @@ export async function exampleEntries(example) {
   );
 }
 
-/** Compiles the sources, and gives the kernels that the gateway finds. @param {Entry} main @returns {Promise<Record<string, any>[]>} */
-export async function kernelsOf(main) {
+/** Compiles the sources, and gives the kernels that the gateway finds. @param {Entry} main @param {string} [instance] of a template @returns {Promise<Record<string, any>[]>} */
+export async function kernelsOf(main, instance) {
   const sources = workspace.entries.filter((entry) => entry.text !== undefined && !isJob(entry));
   const files = Object.fromEntries(sources.map((entry) => [entry.path, entry.text]));
-  const body = JSON.stringify({ program: { main: main.path, files } });
+  const body = JSON.stringify({ program: { main: main.path, files }, kernels: instance && [instance] });
   return (await json("programs", { method: "POST", body })).kernels;
 }
 

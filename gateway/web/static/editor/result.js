@@ -116,8 +116,14 @@ export class Result {
     this.show(card("Checked", verdict, answer.log && h("pre.listing", answer.log)));
   }
 
-  /** @param {Entry} main @param {Record<string, any>[]} kernels @param {(job: Record<string, any>) => void} start */
-  showKernels(main, kernels, start) {
+  /**
+   * @param {Entry} main @param {Record<string, any>[]} kernels @param {(job: Record<string, any>) => void} start
+   * @param {(template: string) => void} instantiate
+   */
+  showKernels(main, kernels, start, instantiate) {
+    /** @param {string} name */
+    const templateButton = (name) =>
+      main.path.endsWith(".cu") && h("button", { onclick: () => instantiate(name) }, "Name a template");
     const items = kernels.map((kernel) =>
       h(
         "li",
@@ -132,11 +138,11 @@ export class Result {
             { "aria-label": `Write a job for ${kernel.name}`, onclick: () => start(kernel.job) },
             "Write a job",
           ),
+        kernel.unusable?.includes("template") && templateButton(kernel.name),
       ),
     );
-    const none = empty(
-      "It has none. A CUDA template is a kernel only once a job's step names it, as in reduce<float>.",
-    );
+    // A GPU's compiler lists no template that lacks its arguments.
+    const none = empty("It has none.", templateButton("kernel"));
     this.show(card(`Kernels in ${main.path}`, items.length ? h("ul.kernels", items) : none));
   }
 

@@ -152,10 +152,10 @@ class Editor {
     if (main && !workspace.isUsed(main)) await this.#listKernels(main, true);
   }
 
-  /** @param {Entry} main @param {boolean} mayStart a lone kernel needs no choosing */
-  async #listKernels(main, mayStart) {
+  /** @param {Entry} main @param {boolean} mayStart a lone kernel needs no choosing @param {string} [instance] of a template */
+  async #listKernels(main, mayStart, instance) {
     this.result.say(`Compiling ${main.path}…`);
-    const kernels = await kernelsOf(main);
+    const kernels = await kernelsOf(main, instance);
     /** @param {Record<string, any>} job */
     const start = (job) => {
       workspace.put(startingEntry(main, job));
@@ -164,9 +164,21 @@ class Editor {
         `This job calls ${job.name}. Its sizes and numbers are guesses: look them over, and press Run.`,
       );
     };
-    const callable = kernels.filter(({ job }) => job);
+    const callable = kernels.filter(({ job, name }) => job && (!instance || name === instance));
     if (mayStart && callable.length === 1) start(callable[0].job);
-    else this.result.showKernels(main, kernels, start);
+    else
+      this.result.showKernels(main, kernels, start, (name) => this.#do(() => this.#instantiate(main, name)));
+  }
+
+  /** @param {Entry} main @param {string} template */
+  async #instantiate(main, template) {
+    const instance = await ask({
+      title: "Name a template with its arguments",
+      text: "As a launch would name it, such as reduce<float, 256>.",
+      field: { label: "Kernel", value: `${template}<float>` },
+      verb: "Write a job",
+    });
+    if (instance) await this.#listKernels(main, true, instance);
   }
 
   /** @param {Entry} job */
