@@ -156,6 +156,13 @@ def test_template_gets_a_job_once_it_has_its_arguments(cluster, page):
     page.find(".legend", "max 7")
 
 
+def test_starting_job_that_faults_says_what_to_check(cluster, page):
+    page.open(cluster, "editor")
+    page.drop({"far.c": "void far(int *out) { for (long i = 0;; i++) out[i] = 1; }"})
+    run_from_editor(page, "failed")
+    page.find(".notice", '"shape"')
+
+
 def test_second_source_gets_a_job_of_its_own(cluster, page):
     page.open(cluster, "editor")
     for name in ("vadd", "add"):

@@ -219,5 +219,8 @@ bool qn_command_init(QnService *service, const QnArguments *arguments, GError **
     g_autofree char *name = qn_printable_cell(qn_member_text(kernel, "name"), SIZE_MAX);
     fprintf(stderr, "quern: wrote %s for %s, with guessed sizes and values%s\n", target, name,
             !arguments->kernel && json_array_size(kernels) > 1 ? "; --kernel chooses another" : "");
+    fputs("quern: check its \"params\", and each buffer's \"shape\" and contents, against what the kernel "
+          "expects\n",
+          stderr);
     return true;
 }

@@ -40,7 +40,7 @@ export async function kernelsOf(main, instance) {
 export function startingEntry(main, { name, ...rest }) {
   let file = `${stemOf(main.path)}.json`;
   for (let i = 2; workspace.find(file); i++) file = `${stemOf(main.path)}-${i}.json`;
-  return { path: file, text: `${layOut({ name, program: { main: main.path }, ...rest })}\n` };
+  return { path: file, text: `${layOut({ name, program: { main: main.path }, ...rest })}\n`, isGuess: true };
 }
 
 /** A call, with random inputs. @param {string} name @returns {Promise<Entry[]>} */

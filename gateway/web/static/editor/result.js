@@ -14,6 +14,8 @@ import { workspace } from "./workspace.js";
 /** As GCC and Clang give a place, and as nvcc does. */
 const PLACE = /([^\s:(]+)(?::(\d+)|\((\d+)\))/g;
 const MAX_LINKS = 10;
+const GUESS_HINT =
+  'This job began as a guess. Check each buffer\'s "shape" and contents, the "params" and the launch against what the kernel expects.';
 export const HINT = "Results appear here. Ctrl+Enter runs the job.";
 
 /** Its start. @param {Entry} entry @param {number} line from 1 @returns {Extent} */
@@ -170,7 +172,13 @@ export class Result {
         h("div.actions", cancelButton(job), h("a.button", { href: `#/jobs/${job.id}` }, "Details")),
       );
       const before = earlier.length > 0 && h("p.muted", `The last of ${ids.length} jobs, after`, earlier);
-      patch(head, h("section.card", summary, before, activity(job, story.progress)), failure?.element);
+      const isBadGuess = file?.isGuess && ["kernel_fault", "timeout"].includes(job.error?.code);
+      patch(
+        head,
+        h("section.card", summary, before, activity(job, story.progress)),
+        failure?.element,
+        isBadGuess && h("p.notice", GUESS_HINT),
+      );
       outputs.update(story);
       patch(log, logCard(story));
       if (failure && !hasGone && document.activeElement?.tagName !== "TEXTAREA") failure.goToCause();

@@ -7,6 +7,7 @@ import { parsed } from "./json.js";
  * @property {string} [text]
  * @property {Blob} [blob]
  * @property {string} [buffer] which one an array is sent as; "" for none
+ * @property {boolean} [isGuess] it began as a starting job
  */
 
 const KEY = "quern.workspace";
