@@ -384,7 +384,9 @@ def test_load_is_live_and_a_hidden_page_asks_nothing(cluster, page):
     buffers = {"x": {"dtype": "int8", "shape": [1]}}
     job = cluster.submit({"device": {"kind": "cpu"}, "buffers": buffers, "steps": [ENDLESS]})
     page.open(cluster)
-    wait_until(lambda: re.fullmatch(r"([5-9]\d|100)%", "".join(page.texts(".gauge b")[:1])), "a busy device")
+    wait_until(
+        lambda: re.fullmatch(r"([5-9]\d|100)% now", "".join(page.texts(".gauge b")[:1])), "a busy device"
+    )
     cluster.request("POST", f"/jobs/{job['id']}/cancel")
 
     # Timers are made to run at once, so that a hundred turns of them stand for minutes.

@@ -68,7 +68,7 @@ async function upload(file, notices) {
 
 /** @param {import("../main.js").Route} route */
 export function datasetsView({ signal }) {
-  const [notices, list] = [h("div.stack"), h("section.card")];
+  const [notices, list] = [h("div.stack"), h("section.card", empty("Loading…"))];
   async function load() {
     const { datasets } = await json("datasets", { signal });
     const none = empty(

@@ -48,7 +48,7 @@ function functionTable(functions, refresh) {
 
 /** @param {import("../main.js").Route} route */
 export function functionsView({ signal }) {
-  const list = h("section.card");
+  const list = h("section.card", empty("Loading…"));
   async function load() {
     const { functions } = await json("functions", { signal });
     const none = empty(

@@ -79,7 +79,7 @@ function placementCard({ placement }) {
 /** @param {Job} job */
 function stepsCard({ steps }) {
   return tableCard("Steps", steps, [
-    { title: "Step", kind: "wide", cell: (step) => h("code", step.pointer) },
+    { title: "Step", cell: (step) => h("code", step.pointer) },
     { title: "Runs", kind: "number", cell: (step) => whole(step.runs) },
     { title: "In all", kind: "number", cell: (step) => duration(step.run_ms) },
     { title: "Shortest", kind: "number", cell: (step) => duration(step.min_ms) },

@@ -19,7 +19,7 @@ function queryOf(values) {
 /** @param {import("../main.js").Route} route */
 export function jobsView({ query, signal }) {
   const [state, cursor] = [query.get("state"), query.get("cursor")];
-  const [tabs, list] = [h("nav.choices", { "aria-label": "State" }), h("section.card")];
+  const [tabs, list] = [h("nav.choices", { "aria-label": "State" }), h("section.card", empty("Loading…"))];
   const field = h("input", {
     type: "search",
     placeholder: "Name, id, device or error code",
@@ -34,6 +34,12 @@ export function jobsView({ query, signal }) {
   const address = (changes) => `#/jobs${queryOf({ state, search: field.value, ...changes })}`;
 
   async function load() {
+    patch(
+      tabs,
+      [null, ...STATES].map((each) =>
+        h("a", { href: address({ state: each }), "aria-current": each === state }, each ?? "all"),
+      ),
+    );
     const search = field.value.trim().toLowerCase();
     const page = await json(`jobs${queryOf({ state, cursor, limit: search ? SEARCH_JOBS : PAGE_JOBS })}`, {
       signal,
@@ -47,12 +53,6 @@ export function jobsView({ query, signal }) {
     const nothing = search
       ? empty(page.next ? `None of these ${SEARCH_JOBS} jobs matches.` : "No job matches.")
       : empty(state || cursor ? `No ${state ?? "older"} jobs.` : "No jobs yet.");
-    patch(
-      tabs,
-      [null, ...STATES].map((each) =>
-        h("a", { href: address({ state: each }), "aria-current": each === state }, each ?? "all"),
-      ),
-    );
     patch(
       list,
       found.length ? jobTable(found.slice(0, PAGE_JOBS), refresh) : nothing,

@@ -31,8 +31,8 @@ export function loadGauge(device) {
   const outline = shares.map((share, i) => `V${1 - share}H${first + i + 1}`).join("");
   return h(
     "div.gauge",
-    h("span", "Busy"),
-    h("b", shares.length ? `${Math.round(100 * shares[shares.length - 1])}%` : "–"),
+    h("span", "Busy, over the last minute"),
+    h("b", shares.length ? `${Math.round(100 * shares[shares.length - 1])}% now` : "–"),
     svg(
       "svg.load",
       { viewBox: `0 0 ${N_READINGS} 1`, preserveAspectRatio: "none", "aria-hidden": true },
