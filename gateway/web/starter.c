@@ -2,7 +2,7 @@
 
 #include "web/source_hints.h"
 
-enum { GROUP_ITEMS = 256, UNKNOWN_ELEMENT_BYTES = 16, MAX_NAME_BYTES = 100 };
+enum { GROUP_ITEMS = 256, N_BINS = 32, UNKNOWN_ELEMENT_BYTES = 16, MAX_NAME_BYTES = 100 };
 
 /* By the number of axes, less one. Each n is a multiple of its group's sizes. */
 static const struct {
@@ -16,8 +16,10 @@ static const char size_names[] =
 static const char matrix_names[] = "^(k|ld.?)$|stride|pitch";
 static const char rounds_names[] = "iter|steps|rounds|limit";
 static const char origin_names[] = "offset|first|start|begin";
+static const char bins_names[] = "^(bins|buckets)$";
+static const char lower_names[] = "(^|_)([xyz]?min|lo|low|lower|left|top)($|_)";
 static const char increment_names[] = "^(d[txyz]|eps.*)$|rate|step|pitch";
-static const char result_names[] = "out|res|dst|dest|sum|total|hist|bins|count";
+static const char result_names[] = "out|result|(^|_)res($|_)|dst|dest|sum|total|hist|bins|count";
 
 typedef struct {
     QnLanguage language;
@@ -97,11 +99,13 @@ static json_t *number_argument(Starter *starter, const QnParameter *parameter)
     const char *name = parameter->name;
     json_t *value;
     if (!is_integer(parameter)) {
-        value = matches(increment_names, name) ? json_real(0.01) : json_integer(1);
+        value = matches(increment_names, name) ? json_real(0.01) : json_integer(!matches(lower_names, name));
     } else if (parameter->dtype == QN_BOOL || matches(origin_names, name)) {
         value = json_integer(0);
     } else if (matches(rounds_names, name)) {
         value = json_integer(100);
+    } else if (matches(bins_names, name)) {
+        value = json_integer(N_BINS);
     } else if (is_size(parameter, starter->n_most_axes > 1)) {
         starter->needs_group = true;
         return json_string("n");

@@ -50,6 +50,8 @@ __global__ void awkward(float *n, int, const Mixed *m, Mixed v, void *raw, char 
 C = """
 void shade(int rows, int columns, int max_iter, int offset, double *image)
 { for (int i = offset; i < rows * columns; i++) image[i] = max_iter; }
+void tally(int n, int bins, float low, float high, float *pressures, int *counts)
+{ for (int i = 0; i < n; i++) counts[(int)((pressures[i] - low) / (high - low) * bins)]++; }
 void nothing(void) {}
 """
 
@@ -115,6 +117,12 @@ def test_c_takes_its_axes_from_names(gateway, guess):
     _, end = before_and_after(gateway, guess("shade"))
     np.testing.assert_array_equal(end["image"], np.full((256, 256), 100))
     assert gateway.run(guess("nothing"))["outputs"] == {}
+
+
+def test_range_is_not_empty_and_only_results_start_as_zeros(gateway, guess):
+    start, end = before_and_after(gateway, guess("tally"))
+    assert start["pressures"].std() > 0.2
+    np.testing.assert_array_equal(end["counts"][:32], np.histogram(start["pressures"], 32, (0, 1))[0])
 
 
 def test_kernel_that_no_job_can_call_gets_none(guess):
