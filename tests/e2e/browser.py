@@ -35,7 +35,11 @@ CHOOSE = """const list = document.querySelector("select");
 list.value = arguments[0];
 return list.value === arguments[0] && list.dispatchEvent(new Event("change"))"""
 PICTURE = """const canvas = document.querySelector("canvas");
-const bytes = canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+if (!canvas) return "";
+// Chromium warns on the console when one canvas is read often, so a copy is read.
+const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
+copy.drawImage(canvas, 0, 0);
+const bytes = copy.getImageData(0, 0, canvas.width, canvas.height).data;
 return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""))"""
 DROP = """const dataTransfer = new DataTransfer();
 for (const [name, bytes] of Object.entries(arguments[0]))
