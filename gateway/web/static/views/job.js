@@ -79,7 +79,14 @@ function placementCard({ placement }) {
 /** @param {Job} job */
 function stepsCard({ steps }) {
   return tableCard("Steps", steps, [
-    { title: "Step", cell: (step) => h("code", step.pointer) },
+    {
+      title: "Step",
+      cell: (step) =>
+        h(
+          "code",
+          step.pointer.split(/(?=\/steps)/).map((/** @type {string} */ level) => [level, h("wbr")]),
+        ),
+    },
     { title: "Runs", kind: "number", cell: (step) => whole(step.runs) },
     { title: "In all", kind: "number", cell: (step) => duration(step.run_ms) },
     { title: "Shortest", kind: "number", cell: (step) => duration(step.min_ms) },
