@@ -27,6 +27,9 @@ function describe({ name, ts, dur, args }) {
     .join(" · ");
 }
 
+/** It stands for many runs, which fill little of it. @param {Span} span */
+const isSparse = ({ dur, args }) => args.runs > 1 && 1000 * args.run_ms < dur / 4;
+
 /** Rows in which, up to a number of them, no spans overlap. @param {Span[]} spans in order of their starts */
 function pack(spans) {
   /** @type {Span[][]} */
@@ -80,7 +83,7 @@ export function timeline(id) {
     };
     const style = { left: percent(from), width: percent(to - from) };
     return h(
-      "button.span",
+      isSparse(span) ? "button.span.sparse" : "button.span",
       { class: span.cat, title: text, "aria-label": text, style, onclick },
       h("span", span.name),
     );
@@ -124,6 +127,7 @@ export function timeline(id) {
       h(
         "p.legend",
         CATEGORIES.map((name) => h("span", h(`i.swatch.${name}`), name)),
+        shown.some(isSparse) && h("span", "A pale bar is many short runs, from the first to the last."),
         isCut && h("span", "Later spans are left out."),
         h("span.note", { role: "status" }, reading),
       ),
