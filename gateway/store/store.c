@@ -139,7 +139,8 @@ QnStore *qn_store_open(const char *folder, GError **error)
         return NULL;
     g_autofree char *parent = g_path_get_dirname(folder);
     sync_folder(parent, NULL); /* which we may have no right to read */
-    qn_reserve_take(store->reserve_path);
+    if (!qn_reserve_take(store->reserve_path))
+        qn_reserve_take_rest(store->reserve_path);
     return g_steal_pointer(&store);
 }
 

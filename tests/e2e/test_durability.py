@@ -272,6 +272,20 @@ def test_delete_can_be_the_first_to_find_the_disk_full(cramped):
     wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
 
 
+def test_restart_on_a_full_disk_keeps_the_room_to_delete(cramped):
+    job = cramped.run(filled(16 << 20))
+    fill_disk(cramped)
+    with open(f"/proc/{cramped.process.pid}/ns/mnt") as namespace:
+        if os.geteuid() != 0:
+            pytest.skip("needs root, to enter the namespace again")
+        cramped.stop()
+        cramped.launcher = ["nsenter", f"--mount=/proc/{os.getpid()}/fd/{namespace.fileno()}"]
+        cramped.start()
+    fill_disk(cramped)
+    assert cramped.request("DELETE", f"/jobs/{job['id']}").status == 204
+    wait_until(lambda: cramped.post(squares()).status == 202, "room for jobs")
+
+
 @pytest.mark.parametrize("cramped", [["--keep", "1.5s"]], indirect=True)
 def test_old_jobs_go_even_from_a_full_disk(cramped):
     job = cramped.run(filled(16 << 20))
