@@ -6,6 +6,9 @@ enum { SUCCEEDED = -1 };
 void qn_recipe_complete(QnRecipe *recipe, const json_t *json, QnUploads parts, bool is_in_array)
 {
     QnArena *arena = recipe->arena;
+    QnUpload text = recipe->inputs.items[0];
+    if (parts.count > 1)
+        *(recipe->inputs.items = qn_arena_array(arena, QnUpload, parts.count)) = text;
     for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++)
         if (!g_str_equal(part->name, QN_JOB_PART) && qn_job_takes_upload(json, part, is_in_array))
             recipe->inputs.items[recipe->inputs.count++] =

@@ -47,7 +47,7 @@ static bool add_record(QnSubmission *submission, const json_t *json, GError **er
 {
     QnRecord *record = qn_record_new();
     g_ptr_array_add(submission->records, record);
-    record->recipe.inputs = (QnUploads){1, qn_arena_array(record->arena, QnUpload, submission->parts.count)};
+    record->recipe.inputs = (QnUploads){1, qn_arena_array(record->arena, QnUpload, 1)};
     return keep_text(submission, json, record->arena, record->recipe.inputs.items, error);
 }
 
