@@ -64,7 +64,7 @@ static void *write_batches(void *data G_GNUC_UNUSED)
 
 static void flush(void)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&journal.mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&journal.mutex);
     uint64_t n_added = journal.n_added;
     int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
     while (journal.n_written < n_added && !journal.is_stalled) {

@@ -40,8 +40,12 @@ static bool parse(QnJobFile *job, const char *path, GError **error)
     json_error_t mistake;
     size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
     job->json = json_loadb(job->text->str, job->text->len, flags, &mistake);
-    return job->json ||
-           qn_fail(error, QN_BAD_JSON, "%s:%d:%d: %s", path, mistake.line, mistake.column, mistake.text);
+    if (!job->json)
+        return qn_fail(error, QN_BAD_JSON, "%s:%d:%d: %s", path, mistake.line, mistake.column, mistake.text);
+    /* jansson skips one that follows a number, and then miscounts the positions that edits rely on. */
+    size_t nul_at = strlen(contents);
+    return nul_at == size_bytes ||
+           qn_fail(error, QN_BAD_JSON, "%s has a NUL byte at offset %zu", path, nul_at);
 }
 
 static bool set_param(QnJobFile *job, const char *name, const char *value, GError **error)

@@ -93,8 +93,10 @@ static void code_buffers(QnCodec *codec, QnStep *step)
 static void code_let(QnCodec *codec, QnStep *step)
 {
     code_slots(codec, &step->let.variables);
-    qn_code_list(codec, step->let.values, step->let.variables.count);
-    for (uint32_t i = 0; i < step->let.variables.count; i++)
+    uint32_t n_values = step->let.variables.count;
+    qn_code_list(codec, step->let.values, n_values);
+    codec->failed |= n_values != step->let.variables.count;
+    for (uint32_t i = 0; i < n_values; i++)
         code_expr(codec, &step->let.values[i]);
 }
 

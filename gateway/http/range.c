@@ -5,7 +5,7 @@
 
 bool qn_range_read(const char *range, uint64_t *first, uint64_t *end)
 {
-    if (!range || !g_regex_match_simple("^bytes=([0-9]+-[0-9]*|-[0-9]+)$", range, 0, 0))
+    if (!range || !g_regex_match_simple("^bytes=([0-9]+-[0-9]*|-[0-9]+)$", range, G_REGEX_RAW, 0))
         return false;
     const char *low = strchr(range, '=') + 1, *high = strchr(range, '-') + 1;
     uint64_t from = *low == '-' ? 0 : g_ascii_strtoull(low, NULL, 10),

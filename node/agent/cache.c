@@ -4,6 +4,7 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <utime.h>
 
 enum { MAX_ENTRIES = 4096, MAX_BYTES = 1 << 30 };
 
@@ -31,7 +32,7 @@ GBytes *qn_cache_get(const char *folder, const char *key)
     QnDigest digest = qn_digest((QnBytes){contents + sizeof digest, size - sizeof digest});
     if (memcmp(contents, &digest, sizeof digest) != 0)
         return NULL;
-    g_utime(path, NULL);
+    utime(path, NULL);
     return g_bytes_new_from_bytes(entry, sizeof digest, size - sizeof digest);
 }
 

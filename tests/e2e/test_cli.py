@@ -220,6 +220,11 @@ def test_bad_json_is_reported_with_file_line_and_column(quern):
     assert "bad_json: jobs/bad.json:3:17: " in quern("run", "jobs/bad.json", status=REFUSED).stderr
 
 
+def test_nul_byte_in_a_job_file_is_refused(quern):
+    quern.write("nul.json", '{"params": {"n": 1\0, "m": 2}}')
+    assert "NUL byte at offset 18" in quern("run", "nul.json", status=REFUSED).stderr
+
+
 def test_includes_are_followed_and_nothing_else_is_sent(quern, relay):
     files = {
         "project/job/src/main.c": '#include <stddef.h>\n  #  include "near.h"\n#include <lib/far.h>\n'

@@ -121,8 +121,8 @@ bool qn_cubin_uses_heap(const QnCubin *cubin)
 char *qn_cubin_demangle(const char *linkage)
 {
     /* nvcc makes what is private to a file unique with a prefix, or with a namespace. */
-    g_autoptr(GRegex) private =
-        g_regex_new("^__nv_static_\\w+?_(?=_Z)|\\(anonymous namespace\\)::|\\b_INTERNAL_\\w+::", 0, 0, NULL);
+    g_autoptr(GRegex) private = g_regex_new(
+        "^__nv_static_\\w+?_(?=_Z)|\\(anonymous namespace\\)::|\\b_INTERNAL_\\w+::", G_REGEX_RAW, 0, NULL);
     g_autofree char *bare = g_regex_replace_literal(private, linkage, -1, 0, "", 0, NULL);
     char *spelled = g_str_has_prefix(bare, "_Z") ? demangle(bare, NULL, NULL, NULL) : NULL;
     char *name = g_regex_replace_literal(private, spelled ? spelled : bare, -1, 0, "", 0, NULL);

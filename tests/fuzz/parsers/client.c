@@ -64,7 +64,7 @@ static void check_splice(GString *text, json_t *job, const char *key, bool remov
 static void run_job_file(QnBytes input, QnArena *arena)
 {
     json_auto_t *job = json_loadb(input.data, input.size, JSON_REJECT_DUPLICATES, NULL);
-    if (!json_is_object(job))
+    if (!json_is_object(job) || memchr(input.data, '\0', input.size)) /* as the client refuses them */
         return;
     /* No path through a folder that is not there reaches a file, even with "..". */
     const char *folder = qn_arena_printf(arena, "%s/absent", qn_fuzz_folder());

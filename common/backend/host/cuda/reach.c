@@ -62,7 +62,7 @@ static void note_section(const QnGraph *graph, size_t index, QnReach *reach)
     if (g_str_has_suffix(name, "quern_fiber"))
         reach->waits = true;
     else if (!g_regex_match_simple("^\\.t(bss|data)\\.(_ZL\\d)?(threadIdx|blockIdx|blockDim|gridDim)$", name,
-                                   0, 0)) {
+                                   G_REGEX_RAW, 0)) {
         reach->has_shared = true;
         /* The references to dynamic shared memory, and their guards, must not tip a kernel over its limit. */
         reach->shared_bytes += header.sh_size > sizeof(void *) ? header.sh_size : 0;
