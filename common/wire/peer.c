@@ -134,6 +134,11 @@ bool qn_peer_has_chunks(const QnPeer *peer)
     return peer->lanes.length > 0;
 }
 
+size_t qn_peer_batch_bytes(const QnPeer *peer)
+{
+    return peer->batch ? peer->batch->len : 0;
+}
+
 GBytes *qn_peer_take_batch(QnPeer *peer)
 {
     return peer->batch ? g_byte_array_free_to_bytes(g_steal_pointer(&peer->batch)) : NULL;

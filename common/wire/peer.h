@@ -14,6 +14,7 @@ void qn_peer_free(QnPeer *peer);
 
 void qn_peer_send(QnPeer *peer, const QnMessage *message);
 bool qn_peer_has_chunks(const QnPeer *peer);
+size_t qn_peer_batch_bytes(const QnPeer *peer);
 
 /* A chunk is short enough for heartbeats to pass on a slow network. It is an attachment's bytes and nothing
  * else, and goes with the number of its stream, which a batch has opened before. */

@@ -17,6 +17,8 @@ enum {
     STALLED_POLL_US = 1000,
     LIGHT_SLEEP_US = 2000, /* with such a send open, or while a peer's rings are not being heard */
     IDLE_POLL_US = 250000, /* covers a lost ring */
+    GATHER_US = 1000,
+    GATHER_BYTES = EAGER_BYTES - 1000, /* so that one more small result still fits */
     CLOSE_TIMEOUT_S = 2,
 };
 
@@ -36,6 +38,7 @@ typedef struct {
     GQueue sending, receiving;
     uint32_t n_chunks_sending, n_large_sending;
     uint64_t n_sent, n_matched;
+    int64_t gather_until_us; /* 0 unless a batch is being held back */
 } Route;
 
 struct QnTransport {
@@ -46,6 +49,7 @@ struct QnTransport {
     Route *routes;
     GPtrArray *spare_chunks; /* reused, because receiving into fresh pages is several times slower */
     int64_t moved_us, polled_us;
+    bool expects_more;
 };
 
 static Route *route_to(const QnTransport *transport, uint32_t rank)
@@ -94,8 +98,23 @@ static void start_send(QnTransport *transport, Route *route, int tag, GBytes *by
     transport->moved_us = g_get_monotonic_time();
 }
 
+static bool should_gather(const QnTransport *transport, Route *route)
+{
+    size_t size_bytes = qn_peer_batch_bytes(route->peer);
+    if (!transport->expects_more || size_bytes == 0 || size_bytes > GATHER_BYTES ||
+        qn_peer_has_chunks(route->peer))
+        return false;
+    int64_t now_us = g_get_monotonic_time();
+    if (!route->gather_until_us)
+        route->gather_until_us = now_us + GATHER_US;
+    return now_us < route->gather_until_us;
+}
+
 static void advance_sends(QnTransport *transport, Route *route)
 {
+    if (should_gather(transport, route))
+        return;
+    route->gather_until_us = 0;
     start_send(transport, route, TAG_BATCH, qn_peer_take_batch(route->peer));
     if (route->n_chunks_sending < MAX_CHUNKS_IN_FLIGHT && qn_peer_has_chunks(route->peer)) {
         uint32_t stream;
@@ -173,6 +192,8 @@ static int64_t due_us(const QnTransport *transport)
         if (announced > route->n_matched || route->n_large_sending || route->receiving.length ||
             qn_peer_has_chunks(route->peer))
             return polled_us + (polled_us - transport->moved_us < SPIN_US ? 0 : STALLED_POLL_US);
+        if (route->gather_until_us)
+            due = MIN(due, route->gather_until_us);
         if (announced == 0 || announced < route->n_matched)
             due = MIN(due, polled_us + LIGHT_SLEEP_US);
         else if (route->sending.length)
@@ -283,6 +304,7 @@ QnTransport *qn_transport_open(const char *spool_folder, QnMessageHandler handle
 void qn_transport_close(QnTransport *transport)
 {
     alarm(CLOSE_TIMEOUT_S);
+    transport->expects_more = false;
     for (Route *route = transport->routes; route < transport->routes + transport->n_routes; route++)
         advance_sends(transport, route);
     MPI_Finalize();
@@ -309,6 +331,11 @@ uint32_t qn_transport_rank(const QnTransport *transport)
 uint32_t qn_transport_size(const QnTransport *transport)
 {
     return transport->size;
+}
+
+void qn_transport_expect_more(QnTransport *transport, bool is_expected)
+{
+    transport->expects_more = is_expected;
 }
 
 void qn_transport_send(QnTransport *transport, const QnMessage *message)

@@ -17,3 +17,5 @@ uint32_t qn_transport_size(const QnTransport *transport);
 
 /* Rank 0 sends to `message->rank`, and the others to rank 0. */
 void qn_transport_send(QnTransport *transport, const QnMessage *message);
+/* While more messages are expected at once, small ones wait up to a millisecond to share a packet. */
+void qn_transport_expect_more(QnTransport *transport, bool is_expected);

@@ -193,7 +193,7 @@ QnPreview qn_dispatch_preview(const QnDispatch *dispatch, const QnRecord *record
 char *qn_dispatch_explain(const QnDispatch *dispatch, const QnRecord *record)
 {
     if (record->attempt)
-        return g_strdup_printf(record->attempt->stay->is_staged ? "%s, which is busy; it is next there"
+        return g_strdup_printf(record->attempt->stay->is_staged ? "%s, which is busy; it is in line there"
                                                                 : "its start on %s",
                                record->placement.device);
     for (uint32_t i = 0; i < record->n_parts; i++)

@@ -5,6 +5,8 @@ enum { WIDE_WINDOW = 16, NARROW_WINDOW = 2 };
 /* A line is passed for an advantage so much greater, and for at most so many times its own job's run. */
 #define WORTHWHILE 1.2
 enum { MAX_PASSED_RUNS = 100 };
+/* Brief jobs are staged many at a time, and so share their messages and wake-ups. */
+enum { MAX_BRIEF_STAYS = 64, BRIEF_QUEUE_NS = 8 * 1000 * 1000 };
 
 static bool lanes_outrank(const GPtrArray *lanes, const QnWant *want, const QnDeviceInventory *device)
 {
@@ -34,14 +36,21 @@ static bool is_outranked(const QnScene *scene, const QnWant *want, const QnStati
            lanes_outrank(g_hash_table_lookup(scene->backlog.places, device->id), want, device);
 }
 
+static bool has_place(const QnOffer *offer)
+{
+    const QnStation *station = offer->station;
+    return station->stays.length == 1 ||
+           (offer->is_brief && station->stays.length < MAX_BRIEF_STAYS && offer->wait_ns <= BRIEF_QUEUE_NS);
+}
+
 /* A staged job holds its node's memory, and one that had to wait for that would hold up the node's other
  * devices. */
-bool qn_may_send(const QnScene *scene, const QnWant *want, const QnStation *station)
+bool qn_may_send(const QnScene *scene, const QnWant *want, const QnOffer *offer)
 {
+    const QnStation *station = offer->station;
     return qn_station_is_idle_for(station, want) ||
-           (station->stays.length == 1 && station->current &&
-            want->demand.total_bytes + station->current->want->demand.total_bytes <=
-                station->device->home->memory_bytes / 2 &&
+           (station->current && has_place(offer) &&
+            want->demand.total_bytes + station->held_bytes <= station->device->home->memory_bytes / 2 &&
             !is_outranked(scene, want, station));
 }
 
@@ -138,7 +147,7 @@ static QnChoice play_to_strengths(QnScene *scene, QnChoice choice)
     QnDemand here = want->demand;
     here.selector.id = station->device->id;
     QnOffer offer = qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &here, NULL).best;
-    if (!offer.station || !qn_may_send(scene, want, station))
+    if (!offer.station || !qn_may_send(scene, want, &offer))
         return choice;
     QnOffer best = qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &want->demand, NULL).best;
     double line_ns = (double)best.run_ns * (want->line->wants.length - 1) /
@@ -218,7 +227,7 @@ QnChoice qn_choose(QnScene *scene, const char *const *places, size_t n_places)
             line, qn_forecast(&scene->fleet, scene->history, scene->now_ns, want, &want->demand, NULL),
             line->wants.length};
         const QnOffer *best = &held.forecast.best;
-        if (best->station && qn_may_send(scene, want, best->station))
+        if (best->station && qn_may_send(scene, want, best))
             return play_to_strengths(scene, (QnChoice){want, *best});
         *cursor = g_tree_node_next(*cursor);
         if (!best->station) {

@@ -35,4 +35,4 @@ typedef struct {
 QnChoice qn_choose(QnScene *scene, const char *const *places, size_t n_places);
 
 /* Whether a job may be sent there now, to start or to be staged. */
-bool qn_may_send(const QnScene *scene, const QnWant *want, const QnStation *station);
+bool qn_may_send(const QnScene *scene, const QnWant *want, const QnOffer *offer);

@@ -157,9 +157,11 @@ void qn_fleet_review(QnFleet *fleet, int64_t now_ns, QnStation *station)
         current->begun_ns = now_ns;
     station->current = current;
     station->queued_ns = current ? -current->predicted_ns : 0;
+    station->held_bytes = 0;
     for (const GList *link = station->stays.head; link; link = link->next) {
         QnStay *stay = link->data;
         station->queued_ns += stay->predicted_ns;
+        station->held_bytes += stay->want->demand.total_bytes;
         set_staged(fleet, stay, current && stay != current && !stay->is_started && !stay->is_recalled);
     }
     bool is_idle = station->is_open && !current && station->stays.length < MAX_PARKED;

@@ -36,6 +36,7 @@ typedef struct QnStation {
     const QnStay *current; /* that runs, or is about to */
     int64_t queued_ns;     /* predicted for the others */
     int64_t idle_since_ns;
+    uint64_t held_bytes; /* by its stays */
     uint64_t pinned_bytes;
     int64_t rank, checked_until_ns; /* its place in the pool, and how long that holds */
 } QnStation;

@@ -1,6 +1,6 @@
 #include "scheduler/forecast.h"
 
-enum { MAX_HOLDERS_ASKED = 8, MAX_BLOCKS_ASKED = 4, REQUEST_NS = 100 * 1000 };
+enum { MAX_HOLDERS_ASKED = 8, MAX_BLOCKS_ASKED = 4, REQUEST_NS = 100 * 1000, BRIEF_NS = 300 * 1000 };
 
 /* Slices are meant to stay where they are: a second copy takes room from others, and serves only one part. */
 enum { SLICE_MOVE_NS = 100 * 1000 * 1000 };
@@ -64,6 +64,8 @@ static QnOffer make_offer(Survey *survey, QnStation *station, const QnTargetInfo
     bool is_compiled =
         qn_history_has_compiled(survey->history, survey->want, pool->model, station->device->home->host);
     QnOffer offer = {.station = station, .target = target, .run_ns = estimate->run_ns};
+    offer.is_brief = estimate->is_known && offer.run_ns <= BRIEF_NS && is_compiled && lack.bus_bytes == 0 &&
+                     !qn_want_is_part(survey->want);
     if (!station->is_idle)
         offer.wait_ns = qn_station_due_ns(station, survey->now_ns) - survey->now_ns + station->queued_ns;
     offer.prepare_ns = MAX(MAX(fetch_ns, is_compiled ? 0 : estimate->compile_ns) - offer.wait_ns, 0) +

@@ -11,6 +11,7 @@ typedef struct {
     int64_t prepare_ns; /* in transfers and compiling, as far as waiting does not hide them */
     int64_t run_ns;
     int64_t delay_ns; /* what offers are compared by: their sum, unless the device is crowded or on trial */
+    bool is_brief;    /* known to take less time there than its messages do, with nothing to fetch */
     bool is_crowded;  /* other datasets have pinned the room that the job needs */
 } QnOffer;
 

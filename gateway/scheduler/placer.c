@@ -176,7 +176,7 @@ static bool is_straggler(QnScene *scene, const QnStay *stay, QnOffer *offer)
     return offer->station && offer->station->pool != station->pool && offer->delay_ns < left_ns &&
            2 * offer->run_ns < MAX(stay->predicted_ns, scene->now_ns - stay->begun_ns) &&
            qn_history_estimate(scene->history, stay->want, offer->station->pool->model).is_known &&
-           qn_may_send(scene, stay->want, offer->station);
+           qn_may_send(scene, stay->want, offer);
 }
 
 static void take_over_stragglers(QnPlacer *placer)

@@ -11,6 +11,7 @@ struct QnRunner {
     QnSeat seats[QN_N_BACKENDS];
     GQueue waiting;
     QnTask *running;
+    bool was_suspect; /* the last task to start */
     guint timer;
 };
 
@@ -195,6 +196,7 @@ static gboolean on_not_brief(void *context)
 {
     QnRunner *runner = context;
     qn_task_tell_start(runner->running);
+    qn_transport_expect_more(runner->running->transport, false);
     qn_seat_watch(seat_of(runner, runner->running), &runner->running->order.footprint);
     runner->timer = g_timeout_add(runner->running->order.timeout_ms - BRIEF_MS, on_timeout, runner);
     return G_SOURCE_REMOVE;
@@ -211,6 +213,10 @@ static void start_task(QnRunner *runner, QnSeat *seat, QnTask *task)
     qn_supply_hand_over(runner->workshop->supply, task, channel);
     qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = task->ticket}, qn_code_order,
                           &task->order);
+    /* A suspect's start and end must get out even if it, or the next task, takes the node down. */
+    qn_transport_expect_more(task->transport,
+                             runner->waiting.length > 1 && !task->order.is_suspect && !runner->was_suspect);
+    runner->was_suspect = task->order.is_suspect;
     task->untold_start_us = g_get_monotonic_time();
     if (task->order.is_suspect)
         qn_task_tell_start(task);
@@ -229,21 +235,23 @@ static bool is_being_vacated(const QnRunner *runner, const QnSeat *wanted)
 
 void qn_runner_advance(QnRunner *runner)
 {
-    for (QnSeat *seat = runner->seats; seat < runner->seats + QN_N_BACKENDS; seat++) {
-        bool is_wanted = false;
-        for (GList *link = runner->waiting.head; link; link = link->next)
-            is_wanted |= seat_of(runner, link->data) == seat;
-        if (is_wanted && seat->state == QN_SEAT_ABSENT)
+    bool is_wanted[QN_N_BACKENDS] = {0};
+    for (GList *link = runner->waiting.head; link; link = link->next)
+        is_wanted[seat_of(runner, link->data) - runner->seats] = true;
+    for (QnSeat *seat = runner->seats; seat < runner->seats + QN_N_BACKENDS; seat++)
+        if (is_wanted[seat - runner->seats] && seat->state == QN_SEAT_ABSENT)
             start_worker(runner, seat);
-    }
     bool is_claimed = runner->running; /* or by a task that later ones must not pass */
     for (GList *link = runner->waiting.head, *next; link; link = next) {
         next = link->next;
         QnTask *task = link->data;
+        if (is_claimed && task->is_prepared)
+            continue;
         QnSeat *seat = seat_of(runner, task);
         g_autoptr(GError) error = NULL;
         bool has_arrays = qn_supply_gather(runner->workshop->supply, task, &error);
-        if (!error && obtain_programs(seat, task) && has_arrays && !is_claimed &&
+        task->is_prepared = !error && obtain_programs(seat, task) && has_arrays;
+        if (task->is_prepared && !is_claimed &&
             (is_claimed = task->order.dry_run ||
                           qn_ledger_clear_device(runner->workshop->ledger, &task->order, &error)) &&
             seat->state == QN_SEAT_READY && !is_being_vacated(runner, seat))

@@ -31,6 +31,7 @@ struct QnTask {
 
     /* Kept by its runner. */
     struct QnRunner *runner;
+    bool is_prepared; /* it had its arrays and programs when last looked at */
     bool was_started;
     bool has_reported;       /* more than its log */
     int64_t untold_start_us; /* when it started, until the gateway has been told; else 0 */

@@ -38,7 +38,7 @@ def node_of(job):
 
 
 def wait_until_staged(gateway, job):
-    wait_until(lambda: "next there" in current(gateway, job)["waiting_for"], "the job to be staged")
+    wait_until(lambda: "in line there" in current(gateway, job)["waiting_for"], "the job to be staged")
     return node_of(current(gateway, job))
 
 

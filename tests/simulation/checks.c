@@ -29,7 +29,7 @@ void check_sending(const World *world, const Attempt *attempt)
     uint32_t n_on_device = 0;
     for (const GList *link = attempt->node->attempts.head; link; link = link->next)
         n_on_device += !((const Attempt *)link->data)->stay->is_parked;
-    g_assert_cmpuint(n_on_device, <, 2);
+    g_assert_cmpuint(n_on_device, <, job->work_ns <= MS && !qn_want_is_part(&job->want) ? 64 : 2);
 }
 
 /* The most that the placer may believe the job to take there: a slower kind than any that has been tried is

@@ -85,6 +85,11 @@ static void vary(World *world, Job *job)
             job->want.work += world->jobs->len;
         }
         break;
+    case 8:
+    case 9:
+        job->work_ns = MS / 100.0;
+        job->want.work = ~job->want.work;
+        break;
     default:
         break;
     }

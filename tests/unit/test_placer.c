@@ -221,6 +221,39 @@ static void test_an_urgent_job_takes_the_place_of_a_staged_one(void)
     g_assert_null(where(2));
 }
 
+static void test_only_brief_jobs_with_nothing_to_fetch_are_staged_many_at_a_time(void)
+{
+    open_device(&cpu);
+    open_device(&gpu);
+    teach(&cpu, MS / 1000);
+    teach(&gpu, MS);
+    for (int64_t id = 1; id <= 110; id++) {
+        QnWant job = want(id, QN_LANGUAGE_OPENCL);
+        job.demand.selector.id = id <= 100 ? cpu.id : gpu.id;
+        g_assert_cmpint(submit(job) != NULL, ==, id <= 64 || id == 101 || id == 102);
+    }
+    for (int64_t id = 1; id <= 90; id++)
+        finish(id, MS / 1000);
+    g_assert_cmpstr(where(100), ==, cpu.id);
+    QnWant uploading = want(111, QN_LANGUAGE_OPENCL);
+    uploading.demand.selector.id = cpu.id;
+    uploading.upload_bytes = 1;
+    g_assert_null(submit(uploading));
+}
+
+static void test_an_urgent_job_passes_all_the_brief_ones_that_are_staged(void)
+{
+    open_device(&cpu);
+    teach(&cpu, MS / 1000);
+    for (int64_t id = 1; id <= 10; id++)
+        g_assert_cmpstr(submit(want(id, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+    QnWant urgent = want(11, QN_LANGUAGE_OPENCL);
+    urgent.priority = 1;
+    submit(urgent);
+    for (int64_t id = 1; id <= 11; id++)
+        g_assert_cmpint(rig.is_recalled[id], ==, id > 1 && id < 11);
+}
+
 static void test_a_job_is_not_left_behind_one_that_overruns(void)
 {
     open_device(&gpu);
@@ -368,6 +401,8 @@ int main(int argc, char **argv)
     ADD(a_device_is_tried_again_after_a_spike);
     ADD(higher_priority_goes_first_and_then_the_oldest);
     ADD(an_urgent_job_takes_the_place_of_a_staged_one);
+    ADD(only_brief_jobs_with_nothing_to_fetch_are_staged_many_at_a_time);
+    ADD(an_urgent_job_passes_all_the_brief_ones_that_are_staged);
     ADD(a_job_is_not_left_behind_one_that_overruns);
     ADD(jobs_follow_their_data_until_the_queue_is_worth_a_copy);
     ADD(pins_of_other_datasets_count_against_a_device);

@@ -29,6 +29,10 @@ void qn_transport_send(QnTransport *transport, const QnMessage *message)
     qn_peer_send(transport->near, message);
 }
 
+void qn_transport_expect_more(QnTransport *transport G_GNUC_UNUSED, bool is_expected G_GNUC_UNUSED)
+{
+}
+
 /* Takes over the body. */
 static void answer(QnTransport *gateway, QnMessageType type, uint64_t ticket, GBytes *body)
 {
