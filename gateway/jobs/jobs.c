@@ -18,6 +18,7 @@ enum {
 typedef struct {
     QnRecord *record;
     GQueue watches;
+    bool can_wait; /* nobody has been told of it or of its id, so others' commits need not include it */
 } Entry;
 
 typedef struct {
@@ -25,6 +26,11 @@ typedef struct {
     QnSynced callback;
     void *context;
 } Securing;
+
+typedef struct {
+    QnJobRange range;
+    QnDigest digest;
+} Key;
 
 struct QnJobs {
     QnStore *store;
@@ -37,6 +43,7 @@ struct QnJobs {
     GHashTable *live; /* Entry by id */
     int64_t last_id;
     GPtrArray *dirty;
+    GHashTable *new_keys; /* Key by its text: they share the first commit of their jobs, and its fate */
     GArray *securing; /* those who wait for the next commit */
     guint urgent_save, lazy_save;
     bool is_failing; /* the last commit did */
@@ -60,10 +67,12 @@ static QnRecord *find_live(int64_t id, void *jobs)
     return entry ? entry->record : NULL;
 }
 
-static void add(QnJobs *jobs, QnRecord *record)
+static Entry *add(QnJobs *jobs, QnRecord *record)
 {
     record->max_snapshot_bytes = jobs->resolver.config->max_snapshot_bytes;
-    g_hash_table_insert(jobs->live, &record->want.id, g_memdup2(&(Entry){.record = record}, sizeof(Entry)));
+    Entry *entry = g_memdup2(&(Entry){.record = record}, sizeof(Entry));
+    g_hash_table_insert(jobs->live, &record->want.id, entry);
+    return entry;
 }
 
 /* Those who watch again from their callback are not called again. */
@@ -83,10 +92,14 @@ static void notify(QnJobs *jobs, Entry *entry, bool is_gone, const GError *error
         entry_free(entry);
 }
 
+static void commit(QnJobs *jobs, bool takes_all);
+
 static gboolean on_urgent_save(void *context)
 {
-    ((QnJobs *)context)->urgent_save = 0;
-    qn_jobs_flush(context);
+    QnJobs *jobs = context;
+    jobs->urgent_save = 0;
+    if (jobs->dirty->len > 0 || jobs->securing)
+        commit(jobs, jobs->securing);
     return G_SOURCE_REMOVE;
 }
 
@@ -111,7 +124,7 @@ static void on_change(QnRecord *record, bool is_urgent, void *context)
     QnJobs *jobs = context;
     if (qn_verifier_notice(jobs->verifier, record))
         return;
-    const Entry *entry = find(jobs, record->want.id);
+    Entry *entry = find(jobs, record->want.id);
     if (qn_record_has_ended(record))
         qn_binder_withdraw(record);
     if (!entry)
@@ -121,6 +134,7 @@ static void on_change(QnRecord *record, bool is_urgent, void *context)
     record->is_dirty = true;
     for (const GList *link = entry->watches.head; link && !is_urgent; link = link->next)
         is_urgent = ((const QnWatch *)link->data)->wants_every_event;
+    entry->can_wait &= !is_urgent;
     schedule_save(jobs, is_urgent);
 }
 
@@ -163,18 +177,44 @@ static void shed_arrays(QnJobs *jobs, const GError *error)
     }
 }
 
-static bool commit(QnJobs *jobs, GError **error)
+static gboolean save_key(void *text, void *value, void *context)
+{
+    const QnJobs *jobs = context;
+    const Key *key = value;
+    const Entry *first = find(jobs, key->range.first_id);
+    if (first && first->can_wait)
+        return FALSE;
+    qn_store_put_key(jobs->store, text,
+                     &(QnKeyRow){key->range.first_id, key->range.count, {&key->digest, sizeof key->digest}});
+    return TRUE;
+}
+
+static GPtrArray *take_dirty(QnJobs *jobs, bool takes_all)
+{
+    GPtrArray *taken = g_ptr_array_new_full(jobs->dirty->len, (GDestroyNotify)qn_record_unref);
+    gsize count;
+    g_autofree QnRecord **records = (QnRecord **)g_ptr_array_steal(jobs->dirty, &count);
+    for (gsize i = 0; i < count; i++) {
+        Entry *entry = find(jobs, records[i]->want.id);
+        if (entry && takes_all)
+            entry->can_wait = false;
+        g_ptr_array_add(entry && entry->can_wait ? jobs->dirty : taken, records[i]);
+    }
+    return taken;
+}
+
+static void commit(QnJobs *jobs, bool takes_all)
 {
     g_autoptr(GError) shortage = NULL;
     if (!qn_store_check_room(jobs->store, &shortage))
         shed_arrays(jobs, shortage);
-    g_autoptr(GPtrArray) dirty = jobs->dirty;
+    g_autoptr(GPtrArray) dirty = take_dirty(jobs, takes_all);
     g_autoptr(GArray) securing = g_steal_pointer(&jobs->securing);
-    jobs->dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref);
     for (guint i = 0; i < dirty->len; i++)
         if (qn_jobs_is_live(jobs, ((QnRecord *)dirty->pdata[i])->want.id))
             qn_record_save(dirty->pdata[i], jobs->store);
-    GError *fault = NULL;
+    g_hash_table_foreach_remove(jobs->new_keys, save_key, jobs);
+    g_autoptr(GError) fault = NULL;
     if (!qn_store_commit(jobs->store, &fault) && !jobs->is_failing)
         g_message("%s", fault->message);
     jobs->is_failing = fault != NULL;
@@ -191,15 +231,12 @@ static bool commit(QnJobs *jobs, GError **error)
         else
             qn_store_sync(jobs->store, waiter->callback, waiter->context);
     }
-    if (fault)
-        g_propagate_error(error, fault);
-    return !jobs->is_failing;
 }
 
 void qn_jobs_flush(QnJobs *jobs)
 {
     if (jobs->dirty->len > 0 || jobs->securing)
-        commit(jobs, NULL);
+        commit(jobs, true);
 }
 
 void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
@@ -269,6 +306,7 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .resolver = {config, store, catalog, find_live, jobs},
                      .binder = qn_binder_new(&jobs->resolver, (QnBinderOwner){launch, on_change}),
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
+                     .new_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                      .last_id = qn_store_last_job_id(store),
                      .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
     jobs->verifier = qn_verifier_new(jobs->dispatch, on_change, jobs);
@@ -292,6 +330,7 @@ void qn_jobs_free(QnJobs *jobs)
     g_clear_handle_id(&jobs->urgent_save, g_source_remove);
     g_clear_handle_id(&jobs->lazy_save, g_source_remove);
     g_ptr_array_unref(jobs->dirty);
+    g_hash_table_unref(jobs->new_keys);
     g_hash_table_unref(jobs->live);
     g_free(jobs);
 }
@@ -311,7 +350,10 @@ bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, 
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnKeyRow row;
-    if (!qn_store_get_key(jobs->store, key, arena, &row, error)) {
+    const Key *fresh = g_hash_table_lookup(jobs->new_keys, key);
+    if (fresh) {
+        row = (QnKeyRow){fresh->range.first_id, fresh->range.count, {&fresh->digest, sizeof *digest}};
+    } else if (!qn_store_get_key(jobs->store, key, arena, &row, error)) {
         if (qn_error_code(*error) == QN_NOT_FOUND)
             g_clear_error(error);
         return !*error;
@@ -363,16 +405,15 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
         record->want.id = range->first_id + i;
         each_dependency (&record->recipe, dependency)
             dependency->id = dependency->id ? dependency->id : range->first_id + dependency->entry;
-        add(jobs, record);
+        add(jobs, record)->can_wait = range->count == 1;
         qn_record_queue(record);
         qn_tally_accept(record);
     }
     launch_all(jobs, submission->records);
-    if (!key || range->count == 0)
-        return true;
-    qn_store_put_key(jobs->store, key,
-                     &(QnKeyRow){range->first_id, range->count, {&submission->digest, sizeof(QnDigest)}});
-    return commit(jobs, error);
+    if (key && range->count > 0)
+        g_hash_table_insert(jobs->new_keys, g_strdup(key),
+                            g_memdup2(&(Key){*range, submission->digest}, sizeof(Key)));
+    return true;
 }
 
 bool qn_jobs_is_live(const QnJobs *jobs, int64_t id)
