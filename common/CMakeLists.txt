@@ -2,7 +2,7 @@ pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(quern-common SHARED
-  arena.c error.c folder.c log.c service.c suggest.c
+  arena.c error.c folder.c linger.c log.c service.c suggest.c
   array/array.c array/array_json.c array/blob.c array/checksum.c array/compare.c array/dtype.c array/guarded.c
   array/huge.c array/npy.c array/number.c array/random.c array/reduce.c
   backend/artifact.c backend/backend.c backend/grid.c

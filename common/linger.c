@@ -3,59 +3,66 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdbool.h>
-#include <stdlib.h>
+#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
-#include <sys/syscall.h>
 
-static int LINGER_US, MODE, SLACK;
-static int load_fd = -1;
-static long n_cores;
+enum {
+    LINGER_US = 1000,
+    MIN_CORES = 4, /* with fewer, the processes that a job passes through take turns anyway */
+};
+
+static int load_fd = -1, n_cores;
 static int64_t until_us;
 
-void qn_linger_start(void)
+void qn_linger_enable(void)
 {
-    LINGER_US = getenv("GOMP_LINGER") ? atoi(getenv("GOMP_LINGER")) : 0;
-    MODE = getenv("GOMP_LMODE") ? atoi(getenv("GOMP_LMODE")) : 0;
-    SLACK = getenv("GOMP_LSLACK") ? atoi(getenv("GOMP_LSLACK")) : 0;
-    load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    n_cores = g_get_num_processors();
-    g_main_context_set_poll_func(NULL, qn_linger_poll);
-}
-
-void qn_slice(uint64_t ns)
-{
-    struct { uint32_t size, policy; uint64_t flags; int32_t nice; uint32_t priority; uint64_t runtime, deadline, period; } a;
-    if (syscall(SYS_sched_getattr, 0, &a, sizeof a, 0) == 0 && a.policy == SCHED_OTHER) {
-        a.runtime = ns;
-        syscall(SYS_sched_setattr, 0, &a, 0);
-    }
+    cpu_set_t cores;
+    n_cores = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0;
+    if (n_cores >= MIN_CORES)
+        load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
 }
 
 void qn_linger_renew(void)
 {
-    until_us = g_get_monotonic_time() + LINGER_US;
+    if (load_fd >= 0)
+        until_us = g_get_monotonic_time() + LINGER_US;
 }
 
-static bool has_spare_core(void)
+/* The fourth field starts with the number of the host's threads that run or are ready to, this one included.
+ */
+static bool is_core_unwanted(void)
 {
-    char text[64] = "";
-    const char *slash = pread(load_fd, text, sizeof text - 1, 0) > 0 ? strchr(text, '/') : NULL;
-    return slash && strtol(memrchr(text, ' ', slash - text), NULL, 10) <= n_cores + SLACK;
+    char text[64] = " ";
+    const char *slash = pread(load_fd, text + 1, sizeof text - 2, 0) > 0 ? strchr(text, '/') : NULL;
+    return slash && g_ascii_strtoll(memrchr(text, ' ', (size_t)(slash - text)), NULL, 10) <= n_cores;
+}
+
+static int linger(GPollFD *fds, guint n_fds, int64_t due_us)
+{
+    for (int64_t now_us; until_us && (now_us = g_get_monotonic_time()) < due_us;) {
+        int n_ready = g_poll(fds, n_fds, 0);
+        if (n_ready != 0)
+            return n_ready;
+        if (now_us < until_us && is_core_unwanted())
+            sched_yield(); /* to a thread that was woken on this very core */
+        else
+            until_us = 0;
+    }
+    return 0;
+}
+
+void qn_linger_at(int fd)
+{
+    linger(&(GPollFD){.fd = fd, .events = G_IO_IN}, 1, INT64_MAX);
 }
 
 int qn_linger_poll(GPollFD *fds, guint n_fds, int timeout_ms)
 {
-    int64_t began_us = g_get_monotonic_time(), now_us = began_us;
-    int64_t end_us = timeout_ms < 0 ? until_us : MIN(until_us, began_us + 1000 * (int64_t)timeout_ms);
-    for (; now_us < end_us; now_us = g_get_monotonic_time()) {
-        int n_ready = g_poll(fds, n_fds, 0);
-        if (n_ready)
-            return n_ready;
-        if (MODE & 2 && !has_spare_core())
-            break;
-        if (MODE & 1)
-            sched_yield();
-    }
-    return g_poll(fds, n_fds, timeout_ms < 0 ? -1 : timeout_ms - (int)MIN((now_us - began_us) / 1000, timeout_ms));
+    if (!until_us || timeout_ms == 0)
+        return g_poll(fds, n_fds, timeout_ms);
+    int64_t began_us = g_get_monotonic_time();
+    int n_ready = linger(fds, n_fds, timeout_ms < 0 ? INT64_MAX : began_us + 1000 * (int64_t)timeout_ms);
+    int spent_ms = (int)((g_get_monotonic_time() - began_us) / 1000);
+    return n_ready != 0 ? n_ready : g_poll(fds, n_fds, timeout_ms < 0 ? -1 : MAX(timeout_ms - spent_ms, 0));
 }

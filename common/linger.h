@@ -1,11 +1,15 @@
-/* Waiting for descriptors, without going to sleep if the news is likely to come at once. */
+/* Staying awake for a moment after a job's message. The next one usually follows at once, and waking a
+ * sleeping core for it costs more than handling it does. A process lingers only on a core that nobody wants.
+ * Main thread only. */
 #pragma once
 
 #include <glib.h>
 
-/* As g_poll, for a process's main thread. */
-int qn_linger_poll(GPollFD *fds, guint n_fds, int timeout_ms);
-void qn_linger_start(void);
+/* Without this, or with few cores, the process never lingers. */
+void qn_linger_enable(void);
+/* A job's message has come or gone. */
 void qn_linger_renew(void);
-#include <stdint.h>
-void qn_slice(uint64_t ns);
+/* Returns when the descriptor can be read, or when it is time to sleep. */
+void qn_linger_at(int fd);
+/* As g_poll, but it lingers first. */
+int qn_linger_poll(GPollFD *fds, guint n_fds, int timeout_ms);

@@ -1,13 +1,17 @@
 #include "service.h"
 
 #include "array/blob.h"
+#include "linger.h"
 #include "log.h"
 
 #include <locale.h>
 #include <math.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries)
 {
@@ -36,13 +40,35 @@ void qn_service_start(char **argv, const char *summary, const GOptionEntry *entr
         exit(0);
     }
 
-    qn_blob_release_in_background();
+    qn_linger_enable();
+    g_main_context_set_poll_func(NULL, qn_linger_poll);
+    qn_service_set_prompt(true);
+    qn_blob_use_threads();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = MAX(descriptors.rlim_cur, MIN(descriptors.rlim_max, 65536));
     setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+/* Since Linux 6.12, a thread that asks for a shorter time slice gets its core as soon as it wakes, and no
+ * more of it than before. glibc has neither the call nor its struct. */
+void qn_service_set_prompt(bool is_prompt)
+{
+    enum { SHORTEST_SLICE_NS = 100000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.slice_ns = is_prompt ? SHORTEST_SLICE_NS : 0;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void qn_service_attach(GSource *source, GPollFD *poll)

@@ -3,11 +3,12 @@
 
 #include "error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Reads the command line against `entries`, answers --help and --version, and exits with status 2 on a
- * mistake. The log is then started; SIGPIPE and SIGXFSZ are ignored; and the
- * limit on descriptors is as high as it may be. */
+ * mistake. The log is then started; SIGPIPE and SIGXFSZ are ignored; the limit on descriptors is as high as
+ * it may be; and the main loop is prompt, and lingers. */
 void qn_service_start(char **argv, const char *summary, const GOptionEntry *entries);
 
 /* Attaches a source that polls a descriptor to the main loop. It must not run that loop from its callbacks.
@@ -20,3 +21,7 @@ int qn_service_fail(const GError *error);
 /* Reads a flag's value such as 512M or 1.5GiB, in powers of 1024. Leaves the result alone if `text` is NULL.
  */
 bool qn_service_read_size(const char *flag, const char *text, uint64_t *size_bytes, GError **error);
+
+/* Whether the calling thread, and what it starts, should run ahead of computing threads when it wakes. A
+ * service does. Safe between fork and exec. */
+void qn_service_set_prompt(bool is_prompt);

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SLOW_TO_FREE_BYTES = 32 << 20 };
+enum { SLOW_TO_FREE_BYTES = 32 << 20, WRITE_BEHIND_BYTES = 8 << 20 };
 
-static GThreadPool *closer;
+static GThreadPool *closer, *writer;
 
 struct QnBlob {
     int fd;
@@ -88,8 +88,31 @@ static void close_descriptor(void *data, void *context G_GNUC_UNUSED)
     close(*fd);
 }
 
-void qn_blob_release_in_background(void)
+typedef struct {
+    int fd;
+    uint64_t size_bytes;
+} Written;
+
+/* An error is left for the sync that follows to report. */
+static void start_writing(void *data, void *context G_GNUC_UNUSED)
 {
+    g_autofree Written *written = data;
+    sync_file_range(written->fd, 0, (off_t)written->size_bytes, SYNC_FILE_RANGE_WRITE);
+    close(written->fd);
+}
+
+/* Files are synced once they are whole, and the disk can be at work on them long before. If it is busy, a
+ * later call covers these bytes too. */
+static void write_behind(const QnBlob *blob, uint64_t size_bytes)
+{
+    int fd = writer && g_thread_pool_unprocessed(writer) < 2 ? fcntl(blob->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (fd >= 0)
+        g_thread_pool_push(writer, g_memdup2(&(Written){fd, size_bytes}, sizeof(Written)), NULL);
+}
+
+void qn_blob_use_threads(void)
+{
+    writer = g_thread_pool_new(start_writing, NULL, 1, FALSE, NULL);
     closer = g_thread_pool_new(close_descriptor, NULL, 1, FALSE, NULL);
 }
 
@@ -162,6 +185,9 @@ bool qn_blob_write(QnBlob *blob, uint64_t offset, const void *data, size_t size,
             return qn_fail_errno(error, "cannot store an array");
         done += (size_t)n;
     }
+    uint64_t whole_bytes = (offset + size) / WRITE_BEHIND_BYTES * WRITE_BEHIND_BYTES;
+    if (blob->path && whole_bytes > offset)
+        write_behind(blob, whole_bytes);
     return true;
 }
 

@@ -27,9 +27,9 @@ QnBlob *qn_blob_ref(QnBlob *blob);
 void qn_blob_unref(QnBlob *blob);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBlob, qn_blob_unref)
 
-/* From now on large blobs are let go on another thread. Freeing gigabytes takes seconds, in which a main loop
- * would answer no heartbeat. */
-void qn_blob_release_in_background(void);
+/* From now on other threads start writing large files to the disk, and let large blobs go. Either can take
+ * seconds, in which a main loop would answer no heartbeat. */
+void qn_blob_use_threads(void);
 
 /* NULL for shared memory. */
 const char *qn_blob_path(const QnBlob *blob);

@@ -1,5 +1,6 @@
 #include "wire/channel.h"
 
+#include "linger.h"
 #include "service.h"
 
 #include <errno.h>
@@ -159,14 +160,18 @@ static QnMessage *take_message(QnChannel *channel)
         message.attachment.blob = frame.path_bytes ? qn_blob_from_path(path) : g_queue_pop_head(&in->blobs);
     }
     stream_consume(in, size);
+    if (message.ticket)
+        qn_linger_renew();
     return g_memdup2(&message, sizeof message);
 }
 
 QnMessage *qn_channel_receive(QnChannel *channel)
 {
     QnMessage *message;
-    while (!(message = take_message(channel)) && !channel->ended)
+    while (!(message = take_message(channel)) && !channel->ended) {
+        qn_linger_at(channel->poll.fd);
         read_some(channel);
+    }
     return message;
 }
 
@@ -261,6 +266,8 @@ void qn_channel_send(QnChannel *channel, const QnMessage *message)
     const char *path = blob ? qn_blob_path(blob) : NULL;
     if (blob && !path)
         g_queue_push_tail(&channel->out.blobs, qn_blob_ref(blob));
+    if (message->ticket)
+        qn_linger_renew();
     qn_frame_append(channel->out.bytes, message, path);
 }
 

@@ -1,12 +1,15 @@
 #include "child.h"
 
+#include "array/huge.h"
 #include "environment.h"
 #include "folder.h"
+#include "service.h"
 #include "wire/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -19,7 +22,7 @@ struct QnChild {
     GPid pid;
     char *folder;
     QnChannel *channel;
-    QnBlob *status;
+    QnWorkerStatus *status;
     int output_fd, leash[2];
     guint output_watch, exit_watch;
     QnQuota quota;
@@ -36,7 +39,8 @@ static void child_free(QnChild *child)
     g_clear_handle_id(&child->look_timer, g_source_remove);
     g_clear_error(&child->excess);
     g_clear_pointer(&child->channel, qn_channel_free);
-    g_clear_pointer(&child->status, qn_blob_unref);
+    if (child->status)
+        munmap(child->status, sizeof *child->status);
     const int fds[] = {child->output_fd, child->leash[0], child->leash[1]};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         if (fds[i] >= 0)
@@ -140,6 +144,7 @@ static void settle_in(void *data)
 {
     const cpu_set_t *cores = data;
     setpgid(0, 0);
+    qn_service_set_prompt(false);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sched_setaffinity(0, sizeof *cores, cores);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -166,7 +171,9 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
     /* The worker may become another user. The folder above keeps everyone else out. */
     if (!g_mkdtemp(child->folder) || chmod(child->folder, 0777) != 0)
         return qn_fail_errno(error, "cannot make a folder in %s", home->scratch_folder);
-    if (!(child->status = qn_blob_new_shared(sizeof(QnWorkerStatus), error)))
+    g_autoptr(QnBlob) status = qn_blob_new_shared(sizeof(QnWorkerStatus), error);
+    if (!status ||
+        !(child->status = (QnWorkerStatus *)qn_huge_map(status, sizeof(QnWorkerStatus), true, error)))
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return qn_fail_errno(error, "cannot make a socket for a worker");
@@ -178,7 +185,7 @@ static bool spawn(QnChild *child, const QnHome *home, const char *const *argv, G
         g_unix_open_pipe(child->leash, FD_CLOEXEC, error) && g_unix_open_pipe(output, FD_CLOEXEC, error);
     if (ok) {
         child->output_fd = output[0];
-        const int from[] = {sockets[1], qn_blob_fd(child->status, NULL)};
+        const int from[] = {sockets[1], qn_blob_fd(status, NULL)};
         const int to[] = {QN_WORKER_CHANNEL_FD, QN_WORKER_STATUS_FD};
         ok = g_spawn_async_with_pipes_and_fds(child->folder, argv, (const char *const *)environment,
                                               G_SPAWN_DO_NOT_REAP_CHILD, settle_in, (void *)home->cores, -1,
@@ -225,14 +232,12 @@ void qn_child_drain_output(QnChild *child)
 
 uint32_t qn_child_step(QnChild *child)
 {
-    QnWorkerStatus status;
-    return qn_blob_read(child->status, 0, &status, sizeof status, NULL) ? status.step : 0;
+    return child->status->step;
 }
 
 void qn_child_reset_step(QnChild *child)
 {
-    qn_blob_write(child->status, offsetof(QnWorkerStatus, step), &(uint32_t){QN_NO_STEP_YET},
-                  sizeof(uint32_t), NULL);
+    child->status->step = QN_NO_STEP_YET;
 }
 
 void qn_child_kill(QnChild *child)

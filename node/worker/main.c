@@ -2,6 +2,7 @@
  * roles: to list a backend's devices, to try the sandbox, to compile one program, or to serve one device. */
 #include "blas/library.h"
 #include "folder.h"
+#include "linger.h"
 #include "sandbox/sandbox.h"
 #include "serve.h"
 
@@ -85,6 +86,8 @@ static bool play(QnWorker *worker, char **argv, GError **error)
         return false;
     if (g_str_equal(role, "probe"))
         return probe(worker, error);
+    if (g_str_equal(role, "serve"))
+        qn_linger_enable();
     QnSandbox sandbox = {worker->backend->rights, (const char *const *)argv + 4};
     sandbox.rights.runs_programs |= g_str_equal(role, "compile");
     if (!qn_sandbox_enter(&sandbox, &guards, error))
