@@ -9,6 +9,8 @@ enum {
     SHORT_CPU_NS = 5000,       /* then, while its timed runs are shorter than one of these... */
     SHORT_DEVICE_NS = 100000,
     SAMPLE_INTERVAL = 61, /* ...only so many have one timed. A prime, so as not to beat with a loop. */
+    LONG_LOOP_RUNS = 1024,
+    LONG_DEVICE_INTERVAL = 509, /* after that many, where a timer costs as much as five launches */
 };
 
 /* Runs that were not timed. They count as the last sample until the next, which they then count as. */
@@ -34,7 +36,7 @@ struct QnStopwatch {
     Lap *laps; /* a ring */
     uint64_t n_ended, n_queued;
     Habit *habits; /* by step */
-    int64_t short_ns;
+    bool is_on_cpu;
     int64_t free_ns;         /* when the last command that was timed ended */
     uint64_t n_in_outermost; /* commands, timed or not */
     bool is_busy, is_timing, is_sampling;
@@ -49,8 +51,7 @@ QnStopwatch *qn_stopwatch_new(QnRun *run)
     run->result.n_steps = run->job->n_steps;
     run->result.steps = qn_arena_array(run->arena, QnStepTimes, run->job->n_steps);
     stopwatch->habits = qn_arena_array(run->arena, Habit, run->job->n_steps);
-    stopwatch->short_ns =
-        run->worker->backend->device_shares_memory(run->worker->device) ? SHORT_CPU_NS : SHORT_DEVICE_NS;
+    stopwatch->is_on_cpu = run->worker->backend->device_shares_memory(run->worker->device);
     return stopwatch;
 }
 
@@ -62,6 +63,16 @@ static void count_run(QnResult *result, uint32_t step, int64_t run_ns)
     result->costs.run_ns += run_ns;
 }
 
+static bool should_time(const QnStopwatch *stopwatch, const Habit *habit)
+{
+    if (habit->n_started < TRIAL_RUNS ||
+        habit->last_ns >= (stopwatch->is_on_cpu ? SHORT_CPU_NS : SHORT_DEVICE_NS))
+        return true;
+    return stopwatch->is_on_cpu || habit->n_started < LONG_LOOP_RUNS
+               ? habit->n_started % SAMPLE_INTERVAL == 0
+               : habit->n_started % LONG_DEVICE_INTERVAL == 0;
+}
+
 QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
 {
     QnWorkerStatus *status = stopwatch->run->worker->status;
@@ -71,8 +82,8 @@ QnFuture *qn_stopwatch_start(QnStopwatch *stopwatch, const QnStep *step)
     stopwatch->n_in_outermost++;
 
     Habit *habit = &stopwatch->habits[step->index];
-    stopwatch->is_timing = habit->n_started++ % SAMPLE_INTERVAL == 0 || habit->n_started <= TRIAL_RUNS ||
-                           habit->last_ns >= stopwatch->short_ns;
+    stopwatch->is_timing = should_time(stopwatch, habit);
+    habit->n_started++;
     if (!stopwatch->is_timing) {
         stopwatch->is_sampling = true;
         habit->untimed.n_runs++;
