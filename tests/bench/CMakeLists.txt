@@ -1,8 +1,11 @@
-# The baselines: programs that make the benchmark's launches with nothing of Quern's in between.
+# The baselines: programs that do the benchmark's work with nothing of Quern's in between.
 find_package(OpenMP REQUIRED COMPONENTS C)
 add_executable(quern-direct-openmp direct.c direct_openmp.c accumulate.c)
 set_source_files_properties(accumulate.c PROPERTIES COMPILE_OPTIONS "-O3;-Wno-missing-prototypes")
 target_link_libraries(quern-direct-openmp PRIVATE OpenMP::OpenMP_C PkgConfig::GLIB)
+
+add_executable(quern-direct-relay direct_relay.c)
+target_link_libraries(quern-direct-relay PRIVATE PkgConfig::GLIB)
 
 pkg_check_modules(OPENCL IMPORTED_TARGET OpenCL)
 if(OPENCL_FOUND)

@@ -13,6 +13,7 @@ import numpy as np
 from blas_cases import from_bits, to_bits
 from harness import BUILD
 from measure import Figure, cluster, interleave, run_job
+from wire import Wire
 
 N_ROUNDS, CALLS_PER_ROUND, N_CHECKED = 10, 3, 8
 MAX_RATIO = 1 / 0.97
@@ -139,10 +140,10 @@ def compare(gateway, device, backend, direct, dtype, n):
     job, results = gemm_job(device, backend, dtype, n), []
     with (
         direct(a, b, dtype) as (time_direct, first_results),
-        contextlib.closing(gateway.connect()) as connection,
+        Wire(gateway.url) as wire,
     ):
         contenders = {
-            "job": timed(lambda: results.append(run_job(connection, job))),
+            "job": timed(lambda: results.append(run_job(wire, job))),
             "direct": time_direct,
         }
         times_ms = interleave(contenders, N_ROUNDS)
@@ -180,7 +181,8 @@ def measure():
         devices = gateway.get("/devices")["devices"]
         cpu = next(device for device in devices if "host" in device["backends"])
         adopt_openblas_kernels(gateway)
-        yield compare(gateway, cpu, "host", openblas, "float32", 2048)
+        for n in (2048, 4096):
+            yield compare(gateway, cpu, "host", openblas, "float32", n)
         if gpu := next((device for device in devices if "cuda" in device["backends"]), None):
-            yield compare(gateway, gpu, "cuda", cublas, "float32", 8192)
-            yield compare(gateway, gpu, "cuda", cublas, "bfloat16", 16384)
+            for dtype, n in (("float32", 8192), ("float32", 16384), ("bfloat16", 16384)):
+                yield compare(gateway, gpu, "cuda", cublas, dtype, n)

@@ -1,7 +1,6 @@
 """CUDA kernels through Quern, beside the same kernels launched by a C++ program and by CuPy."""
 
 import contextlib
-import json
 import subprocess
 import tempfile
 import time
@@ -43,13 +42,13 @@ def time_direct(direct, kernel, size, n_launches, expected):
     return [elapsed_ms]
 
 
-def kernel_time(connection, direct, what, step, size, count, expected):
+def kernel_time(wire, direct, what, step, size, count, expected):
     """The step's `run_ms`, beside the time between two events around the direct program's launches."""
     job = loop_job(N_LONG_LAUNCHES, step, "float32", count)
 
     def time_job():
-        connection.request("POST", "/jobs?wait=120", json.dumps(job).encode())
-        reply = json.loads(connection.getresponse().read())
+        wire.send(job)
+        reply = wire.receive()
         assert only_output(job, reply) == [expected], reply
         return [entry["run_ms"] for entry in reply["steps"] if entry["pointer"] == "/steps/0/steps/0"]
 
@@ -64,7 +63,7 @@ def kernel_time(connection, direct, what, step, size, count, expected):
     return Figure(f"Kernel time, {what}", each["job"], "direct", each["direct"], MAX_KERNEL_RATIO)
 
 
-def small_launches(connection, direct):
+def small_launches(wire, direct):
     """The whole job, from its request to its answer, beside the loop and read-back alone."""
     n, size = N_SMALL_LAUNCHES, N_SMALL_ELEMENTS
     expected = n * (n - 1) // 2 + n * (size - 1)
@@ -86,7 +85,7 @@ def small_launches(connection, direct):
 
     ms = medians(
         {
-            "job": lambda: timed(lambda: run_job(connection, job)),
+            "job": lambda: timed(lambda: run_job(wire, job)),
             "cupy": lambda: timed(cupy_loop),
             "direct": lambda: time_direct(direct, "accumulate", size, n, expected),
         },

@@ -23,7 +23,7 @@ def with_cupy(a, x, y):
 
 
 def measure():
-    with cluster(1) as gateway, Wire(gateway) as wire:
+    with cluster(1) as gateway, Wire(gateway.url) as wire:
         need_gpu(gateway)
         with running_dask() as (dask_name, dask):
             dask.run(with_cupy, *saxpy.case(0)[0])

@@ -1,12 +1,12 @@
 """The CPU time of a two-node cluster that has run jobs and now has none."""
 
-import contextlib
 import os
 import time
 from pathlib import Path
 
 import saxpy
 from measure import Figure, cluster, run_job
+from wire import Wire
 
 N_JOBS, IDLE_S = 50, 30
 MAX_RATIO = 0.01
@@ -22,12 +22,12 @@ def cpu_ms(pids):
 
 
 def start_every_worker(gateway):
-    with contextlib.closing(gateway.connect()) as connection:
+    with Wire(gateway.url) as wire:
         for device in gateway.get("/devices")["devices"]:
             for language in saxpy.ON_CPUS:
                 for number in range(N_JOBS if language.lower() in device["languages"] else 0):
                     arguments, expected = saxpy.case(number)
-                    result = run_job(connection, saxpy.job(language, {"id": device["id"]}, *arguments))
+                    result = run_job(wire, saxpy.job(language, {"id": device["id"]}, *arguments))
                     assert result == expected, result
 
 

@@ -1,6 +1,5 @@
 """10,000 launches in one `for` step, as a whole job, beside a C program that makes them directly."""
 
-import contextlib
 import statistics
 import subprocess
 import time
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from harness import BUILD
 from measure import Figure, cluster, interleave, run_job
+from wire import Wire
 
 N_LAUNCHES, N_ELEMENTS, N_ROUNDS = 10_000, 256, 15
 MAX_RATIO = 1.1
@@ -31,12 +31,12 @@ def compare(gateway, what, job, program, *arguments):
     command = [BUILD / "libexec" / program, str(N_LAUNCHES), str(N_ELEMENTS), *arguments]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as direct,
-        contextlib.closing(gateway.connect()) as connection,
+        Wire(gateway.url) as wire,
     ):
 
         def time_job():
             started = time.perf_counter()
-            sums = run_job(connection, job)
+            sums = run_job(wire, job)
             elapsed_ms = (time.perf_counter() - started) * 1e3
             assert sums == EXPECTED, sums
             return [elapsed_ms]

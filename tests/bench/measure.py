@@ -1,7 +1,6 @@
 """What the parts of the benchmark share."""
 
 import contextlib
-import json
 import statistics
 import tempfile
 import time
@@ -58,10 +57,10 @@ def only_output(job, reply):
     return reply["outputs"][job["outputs"][0]]["data"]
 
 
-def run_job(connection, job):
+def run_job(wire, job):
     """The values of the job's one output."""
-    connection.request("POST", "/jobs?wait=120", json.dumps(job).encode())
-    return only_output(job, json.loads(connection.getresponse().read()))
+    wire.send(job)
+    return only_output(job, wire.receive())
 
 
 def medians(contenders, n_rounds):

@@ -1,6 +1,5 @@
 """A compute-bound split job on eight nodes of one core each, beside the same job on one of them."""
 
-import contextlib
 import itertools
 import os
 import statistics
@@ -8,6 +7,7 @@ import time
 from pathlib import Path
 
 from measure import Figure, Unmeasurable, cluster, interleave, run_job
+from wire import Wire
 
 N_NODES, N_ROUNDS, MIN_SPEEDUP = 8, 3, 7.5
 SOURCE = """
@@ -40,13 +40,13 @@ def distinct_cores():
     return sorted(firsts.values()) + [n for n in threads if n not in firsts.values()]
 
 
-def time_job(connection, job, results):
+def time_job(wire, job, results):
     started = time.perf_counter()
-    results.append(run_job(connection, job))
+    results.append(run_job(wire, job))
     return [(time.perf_counter() - started) * 1e3]
 
 
-def compare(connection, kernel):
+def compare(wire, kernel):
     job = {
         "program": {"language": "c", "source": SOURCE},
         "buffers": {"total": {"dtype": "int64", "shape": [1]}},
@@ -56,9 +56,9 @@ def compare(connection, kernel):
     }
     results = []
     selectors = {"all": {"kind": "cpu"}, "one": {"id": "local0/cpu0"}}
-    (first_ms,) = time_job(connection, job | {"device": selectors["all"]}, results)
+    (first_ms,) = time_job(wire, job | {"device": selectors["all"]}, results)
     contenders = {
-        name: lambda device=device: time_job(connection, job | {"device": device}, results)
+        name: lambda device=device: time_job(wire, job | {"device": device}, results)
         for name, device in selectors.items()
     }
     times_ms = {name: statistics.median(times) for name, times in interleave(contenders, N_ROUNDS).items()}
@@ -73,6 +73,6 @@ def measure():
     if len(cores) < N_NODES:
         raise Unmeasurable(f"it needs {N_NODES} cores")
     launcher = ["taskset", "--cpu-list", ",".join(map(str, cores))]
-    with cluster(N_NODES, launcher=launcher) as gateway, contextlib.closing(gateway.connect()) as connection:
+    with cluster(N_NODES, launcher=launcher) as gateway, Wire(gateway.url) as wire:
         for kernel in ("darts", "mandelbrot"):
-            yield from compare(connection, kernel)
+            yield from compare(wire, kernel)

@@ -27,7 +27,7 @@ def start_quern(folder, language):
     started = time.perf_counter()
     gateway = Gateway(folder).start()
     try:
-        with Wire(gateway) as wire:
+        with Wire(gateway.url) as wire:
             saxpy.time_calls(saxpy.over(wire, language), 1)
         elapsed_ms = (time.perf_counter() - started) * 1e3
         time.sleep(SETTLE_S)

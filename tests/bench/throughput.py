@@ -74,7 +74,7 @@ def time_ray(ray, task):
 
 def measure():
     with running_ray() as (ray_name, ray), cluster(1) as gateway, contextlib.ExitStack() as stack:
-        wires = [stack.enter_context(Wire(gateway)) for _ in range(N_IN_FLIGHT)]
+        wires = [stack.enter_context(Wire(gateway.url)) for _ in range(N_IN_FLIGHT)]
         wires, task = {wire.socket.fileno(): wire for wire in wires}, ray.remote(saxpy.in_python)
         contenders = {
             "waited": lambda: time_waited(wires),

@@ -6,9 +6,9 @@ import urllib.parse
 
 
 class Wire:
-    def __init__(self, gateway):
-        url = urllib.parse.urlsplit(gateway.url)
-        self.socket = socket.create_connection((url.hostname, url.port))
+    def __init__(self, url):
+        parts = urllib.parse.urlsplit(url)
+        self.socket = socket.create_connection((parts.hostname, parts.port))
 
     def __enter__(self):
         return self
