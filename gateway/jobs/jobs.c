@@ -44,7 +44,7 @@ struct QnJobs {
     int64_t last_id;
     GPtrArray *dirty;
     GHashTable *new_keys; /* Key by its text: they share the first commit of their jobs, and its fate */
-    GArray *securing; /* those who wait for the next commit */
+    GArray *securing;     /* those who wait for the next commit */
     guint urgent_save, lazy_save;
     bool is_failing; /* the last commit did */
 };
