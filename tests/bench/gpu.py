@@ -9,6 +9,7 @@ from pathlib import Path
 import cupy
 import numpy as np
 from measure import Figure, cluster, medians, only_output, run_job
+from wire import Wire
 
 HERE = Path(__file__).parent
 SOURCE = (HERE / "gpu_kernels.cu").read_text()
@@ -109,7 +110,7 @@ def measure():
     size, order = SAXPY_SIZE, MATMUL_ORDER
     saxpy = {"kernel": "saxpy", "args": [2, "x", "y"], "grid": [size // 256], "block": [256]}
     matmul = {"kernel": "matmul", "args": [order, "x", "x", "y"], "global": [order] * 2, "local": [32, 32]}
-    with cluster(1) as gateway, contextlib.closing(gateway.connect()) as http, direct_program() as direct:
-        yield kernel_time(http, direct, f"SAXPY of {size:,}", saxpy, size, size, 2 * N_LONG_LAUNCHES)
-        yield kernel_time(http, direct, f"tiled product of order {order}", matmul, order, order**2, order)
-        yield from small_launches(http, direct)
+    with cluster(1) as gateway, Wire(gateway.url) as wire, direct_program() as direct:
+        yield kernel_time(wire, direct, f"SAXPY of {size:,}", saxpy, size, size, 2 * N_LONG_LAUNCHES)
+        yield kernel_time(wire, direct, f"tiled product of order {order}", matmul, order, order**2, order)
+        yield from small_launches(wire, direct)
