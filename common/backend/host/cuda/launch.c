@@ -11,6 +11,7 @@
 enum {
     MIN_SHARED_OUT_NS = 6000, /* less work than this is done before other threads could be set to it */
     CHUNKS_PER_SHARE = 8,
+    MIN_HELPED_NS = 100000, /* in a shorter launch, helping costs more in cache misses than it can save */
 };
 
 /* The blocks that one thread starts with, so that launch after launch finds them in its cache. Others help
@@ -32,6 +33,7 @@ struct QnGridKernel {
     QnGridRules rules;
     bool waits;
     double ns_per_thread; /* in its last launch of several blocks; 0 before that */
+    double ns_per_block;  /* of its last launch that was shared out, from start to end; 0 before that */
     void **values, **addresses;
     QnPointee *pointees;
 };
@@ -45,6 +47,7 @@ typedef struct {
     bool in_rows;
     uint32_t n_workers;
     uint64_t chunk;
+    bool is_brief;
     GError *_Atomic fault;
 } Run;
 
@@ -177,7 +180,8 @@ static void work(Run *run, uint32_t worker)
     QnRegion *region = begin_work(run, worker);
     int64_t began_ns = qn_now_ns();
     uint64_t n_done = 0;
-    for (uint32_t i = 0; i < run->n_workers; i++) {
+    bool helps = !run->is_brief || (uint32_t)omp_get_num_threads() < run->n_workers;
+    for (uint32_t i = 0; i < (helps ? run->n_workers : 1); i++) {
         Share *share = &run->emulator->shares[(worker + i) % run->n_workers];
         for (uint64_t first; !run->fault && share->next < share->end &&
                              (first = atomic_fetch_add(&share->next, run->chunk)) < share->end;) {
@@ -197,7 +201,10 @@ static void share_out(Run *run, uint64_t first, uint64_t end)
     run->n_workers = 1;
     while (run->n_workers < MIN(emulator->n_workers, count) && equip(run, run->n_workers, NULL))
         run->n_workers++;
-    run->chunk = MAX(count / run->n_workers / CHUNKS_PER_SHARE, 1);
+    double *ns_per_block = &run->kernel->ns_per_block;
+    run->is_brief = *ns_per_block > 0 && *ns_per_block * (double)count < MIN_HELPED_NS;
+    run->chunk = run->is_brief ? count : MAX(count / run->n_workers / CHUNKS_PER_SHARE, 1);
+    int64_t began_ns = qn_now_ns();
     for (uint32_t i = 0; i < run->n_workers; i++) {
         atomic_store_explicit(&emulator->shares[i].next, first, memory_order_relaxed);
         emulator->shares[i].end = first += count / run->n_workers + (i < count % run->n_workers);
@@ -206,6 +213,7 @@ static void share_out(Run *run, uint64_t first, uint64_t end)
 #pragma omp parallel num_threads(emulator->n_workers)
     if ((uint32_t)omp_get_thread_num() < run->n_workers)
         work(run, (uint32_t)omp_get_thread_num());
+    *ns_per_block = (double)(qn_now_ns() - began_ns) / (double)count;
 }
 
 /* Runs a launch that is likely to be brief, unless its first share shows otherwise. Gives the blocks done. */
