@@ -8,15 +8,22 @@ enum { MAX_PASSED_RUNS = 100 };
 /* Brief jobs are staged many at a time, and so share their messages and wake-ups. */
 enum { MAX_BRIEF_STAYS = 64, BRIEF_QUEUE_NS = 8 * 1000 * 1000 };
 
-static bool lanes_outrank(const GPtrArray *lanes, const QnWant *want, const QnDeviceInventory *device)
+/* The first in order of the jobs at the gateway that might want that device, or NULL. */
+static const QnWant *first_waiting(const QnScene *scene, const QnDeviceInventory *device)
 {
-    for (guint i = 0; lanes && i < lanes->len; i++) {
-        const QnLane *lane = lanes->pdata[i];
-        if (qn_line_first(g_tree_node_key(g_tree_node_first(lane->lines)))->priority > want->priority &&
-            qn_demand_match(&lane->demand, device))
-            return true;
+    const GPtrArray *lists[] = {scene->backlog.lanes,
+                                g_hash_table_lookup(scene->backlog.places, device->node),
+                                g_hash_table_lookup(scene->backlog.places, device->id)};
+    const QnWant *first = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (guint j = 0; lists[i] && j < lists[i]->len; j++) {
+            const QnLane *lane = lists[i]->pdata[j];
+            const QnWant *want = qn_line_first(g_tree_node_key(g_tree_node_first(lane->lines)));
+            if ((!first || qn_want_compare(want, first) < 0) && qn_demand_match(&lane->demand, device))
+                first = want;
+        }
     }
-    return false;
+    return first;
 }
 
 /* Whether a more urgent job has not yet started, and might want that device when it is next free. */
@@ -30,17 +37,21 @@ static bool is_outranked(const QnScene *scene, const QnWant *want, const QnStati
         if (qn_demand_match(&stay->want->demand, device))
             return true;
     }
+    const QnWant *first = first_waiting(scene, device);
     return (!station->current->is_started && station->current->want->priority > want->priority) ||
-           lanes_outrank(scene->backlog.lanes, want, device) ||
-           lanes_outrank(g_hash_table_lookup(scene->backlog.places, device->node), want, device) ||
-           lanes_outrank(g_hash_table_lookup(scene->backlog.places, device->id), want, device);
+           (first && first->priority > want->priority);
 }
 
-static bool has_place(const QnOffer *offer)
+/* Brief jobs do not pass an older one, which may need the line to be short and would never find it so. */
+static bool has_place(const QnScene *scene, const QnWant *want, const QnOffer *offer)
 {
     const QnStation *station = offer->station;
-    return station->stays.length == 1 ||
-           (offer->is_brief && station->stays.length < MAX_BRIEF_STAYS && offer->wait_ns <= BRIEF_QUEUE_NS);
+    if (station->stays.length == 1)
+        return true;
+    if (!offer->is_brief || station->stays.length >= MAX_BRIEF_STAYS || offer->wait_ns > BRIEF_QUEUE_NS)
+        return false;
+    const QnWant *first = first_waiting(scene, station->device);
+    return !first || qn_want_compare(want, first) <= 0;
 }
 
 /* A staged job holds its node's memory, and one that had to wait for that would hold up the node's other
@@ -49,7 +60,7 @@ bool qn_may_send(const QnScene *scene, const QnWant *want, const QnOffer *offer)
 {
     const QnStation *station = offer->station;
     return qn_station_is_idle_for(station, want) ||
-           (station->current && has_place(offer) &&
+           (station->current && has_place(scene, want, offer) &&
             want->demand.total_bytes + station->held_bytes <= station->device->home->memory_bytes / 2 &&
             !is_outranked(scene, want, station));
 }

@@ -254,6 +254,33 @@ static void test_an_urgent_job_passes_all_the_brief_ones_that_are_staged(void)
         g_assert_cmpint(rig.is_recalled[id], ==, id > 1 && id < 11);
 }
 
+static void check_brief_jobs_let_in(const char *device_id)
+{
+    open_device(&cpu);
+    teach(&cpu, MS / 1000);
+    for (int64_t id = 1; id <= 10; id++)
+        g_assert_cmpstr(submit(want(id, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+    QnWant untried = want(11, QN_LANGUAGE_OPENCL);
+    untried.work = 1;
+    untried.demand.selector.id = device_id;
+    submit(untried);
+    for (int64_t id = 1; id < 10; id++) {
+        g_assert_null(submit(want(11 + id, QN_LANGUAGE_OPENCL)));
+        finish(id, MS / 1000);
+    }
+    g_assert_cmpstr(where(11), ==, cpu.id);
+}
+
+static void test_a_stream_of_brief_jobs_does_not_pass_an_older_job(void)
+{
+    check_brief_jobs_let_in(NULL);
+}
+
+static void test_a_stream_of_brief_jobs_does_not_pass_one_that_names_their_device(void)
+{
+    check_brief_jobs_let_in(cpu.id);
+}
+
 static void test_a_job_is_not_left_behind_one_that_overruns(void)
 {
     open_device(&gpu);
@@ -403,6 +430,8 @@ int main(int argc, char **argv)
     ADD(an_urgent_job_takes_the_place_of_a_staged_one);
     ADD(only_brief_jobs_with_nothing_to_fetch_are_staged_many_at_a_time);
     ADD(an_urgent_job_passes_all_the_brief_ones_that_are_staged);
+    ADD(a_stream_of_brief_jobs_does_not_pass_an_older_job);
+    ADD(a_stream_of_brief_jobs_does_not_pass_one_that_names_their_device);
     ADD(a_job_is_not_left_behind_one_that_overruns);
     ADD(jobs_follow_their_data_until_the_queue_is_worth_a_copy);
     ADD(pins_of_other_datasets_count_against_a_device);
