@@ -338,6 +338,18 @@ void qn_transport_expect_more(QnTransport *transport, bool is_expected)
     transport->expects_more = is_expected;
 }
 
+void qn_transport_flush(QnTransport *transport)
+{
+    Route *route = route_to(transport, 0);
+    route->gather_until_us = 0;
+    start_send(transport, route, TAG_BATCH, qn_peer_take_batch(route->peer));
+}
+
+uint64_t qn_transport_n_packets(const QnTransport *transport)
+{
+    return route_to(transport, 0)->n_sent;
+}
+
 void qn_transport_send(QnTransport *transport, const QnMessage *message)
 {
     g_assert(transport->rank != 0 || (message->rank > 0 && message->rank < transport->size));

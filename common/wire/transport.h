@@ -19,3 +19,7 @@ uint32_t qn_transport_size(const QnTransport *transport);
 void qn_transport_send(QnTransport *transport, const QnMessage *message);
 /* While more messages are expected at once, small ones wait up to a millisecond to share a packet. */
 void qn_transport_expect_more(QnTransport *transport, bool is_expected);
+/* For a node: sends now what has been waiting. */
+void qn_transport_flush(QnTransport *transport);
+/* For a node: if this has not changed since a message was given, that message is still waiting. */
+uint64_t qn_transport_n_packets(const QnTransport *transport);

@@ -58,7 +58,7 @@ void qn_attempt_start(QnDispatch *dispatch, QnStay *stay)
 
     g_autofree QnNeed *keeps = g_new(QnNeed, attempt->job->saves.count);
     QnOrder order = {.target = qn_device_target_number(stay->device, stay->target),
-                     .is_suspect = record->losses + record->false_starts > 0 ||
+                     .is_suspect = record->was_bystander || record->losses + record->false_starts > 0 ||
                                    (part && part->losses + part->false_starts > 0),
                      .keeps.items = keeps};
     make_saves(attempt, &order.keeps);
@@ -155,9 +155,11 @@ static void end_attempt(QnAttempt *attempt, const QnMessage *message)
         *holder_of(attempt) = NULL;
         qn_trace_close(record, &attempt->stint, &result);
     }
-    /* What only waited behind another had no part in the loss of its node. */
+    /* What only waited behind another does not pay for the loss of its node. It is watched next time, since
+     * the results ahead of it may have been lost too. */
     bool was_bystander =
         result.code == QN_NODE_LOST && stay->is_staged && (attempt->part || record->state == QN_QUEUED);
+    record->was_bystander |= was_bystander;
     bool had_begun = attempt->part ? stay->is_started : record->state == QN_RUNNING;
     if (!attempt->is_abandoned && (result.was_recalled || was_bystander)) {
         qn_record_place(record, part_index(attempt), NULL, NULL);

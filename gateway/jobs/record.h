@@ -46,6 +46,7 @@ typedef struct QnRecord {
     QnState state;     /* queued or running: an end is not shown until it is stored */
     QnState end_state; /* QN_QUEUED until it has ended */
     int64_t attempts, losses, false_starts;
+    bool was_bystander; /* on a node that was lost */
     int64_t started_us, finished_us;
     struct QnAttempt *attempt;           /* while it is on a node */
     struct QnBinding *binding;           /* while it waits for other jobs or for URLs */

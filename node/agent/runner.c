@@ -11,7 +11,6 @@ struct QnRunner {
     QnSeat seats[QN_N_BACKENDS];
     GQueue waiting;
     QnTask *running;
-    bool was_suspect; /* the last task to start */
     guint timer;
 };
 
@@ -213,13 +212,12 @@ static void start_task(QnRunner *runner, QnSeat *seat, QnTask *task)
     qn_supply_hand_over(runner->workshop->supply, task, channel);
     qn_channel_send_coded(channel, (QnMessage){.type = QN_MESSAGE_RUN, .ticket = task->ticket}, qn_code_order,
                           &task->order);
-    /* A suspect's start and end must get out even if it, or the next task, takes the node down. */
-    qn_transport_expect_more(task->transport,
-                             runner->waiting.length > 1 && !task->order.is_suspect && !runner->was_suspect);
-    runner->was_suspect = task->order.is_suspect;
+    qn_transport_expect_more(task->transport, runner->waiting.length > 1);
     task->untold_start_us = g_get_monotonic_time();
-    if (task->order.is_suspect)
+    if (task->order.is_suspect) {
         qn_task_tell_start(task);
+        qn_transport_flush(task->transport);
+    }
     runner->timer = g_timeout_add(BRIEF_MS, on_not_brief, runner);
 }
 

@@ -24,6 +24,7 @@ void qn_task_tell_start(QnTask *task)
         return;
     int64_t elapsed_ns = 1000 * (g_get_monotonic_time() - task->untold_start_us);
     task->untold_start_us = 0;
+    task->n_packets_before_start = qn_transport_n_packets(task->transport);
     qn_transport_send(
         task->transport,
         &(QnMessage){.type = QN_MESSAGE_STARTED, .ticket = task->ticket, .elapsed_ns = elapsed_ns});
@@ -63,4 +64,7 @@ void qn_task_report(QnTask *task, QnResult result)
     result.slot = task->faulty_slot;
     result.loaded.count = 0;
     send_body(task, QN_MESSAGE_DONE, qn_encode(qn_code_result, &result));
+    /* A job that the gateway takes to be running would pay if the next one took the node down. */
+    if (task->was_started && qn_transport_n_packets(task->transport) != task->n_packets_before_start)
+        qn_transport_flush(task->transport);
 }

@@ -35,6 +35,7 @@ struct QnTask {
     bool was_started;
     bool has_reported;       /* more than its log */
     int64_t untold_start_us; /* when it started, until the gateway has been told; else 0 */
+    uint64_t n_packets_before_start;
     size_t log_bytes;
 };
 

@@ -1,23 +1,27 @@
 """Jobs so short that they travel, and are stored, many at a time. Each still has a fate of its own."""
 
 import itertools
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import wait_until
+from harness import WITHOUT_SANDBOX, wait_until
 from jobs import assert_failed, data
 from specimens import cancel, current, on
 
 N_JOBS, ODD_ONE = 300, 150
-CRASH, HANG = -1, -2
+CRASH, HANG, DAWDLE, STOP_NODE = -1, -2, -3, -4
 # What it does lies in a buffer, so that the placer cannot tell these jobs apart.
 SOURCE = r"""
+    #include <signal.h>
     #include <stdio.h>
     #include <unistd.h>
     void twice(volatile int *x) {
         printf("%d\n", *x);
         if (*x == -1) *(volatile int *)0 = 0;
         while (*x == -2) sleep(1);
+        if (*x == -3) usleep(50000);
+        if (*x == -4) kill(getppid(), SIGSTOP);
         *x *= 2;
     }"""
 
@@ -69,6 +73,19 @@ def test_those_behind_one_that_hangs_move_to_another_device(gateway):
         assert_right(gateway, others)
     finally:
         cancel(gateway, odd)
+
+
+@pytest.mark.parametrize("ahead", [[DAWDLE], [DAWDLE, *range(100, 120)]], ids=["slow", "brief"])
+def test_one_that_takes_its_node_down_is_found_at_once_and_fails_alone(start_gateway, ahead):
+    gateway = start_gateway(launcher=WITHOUT_SANDBOX)
+    for number in range(5):
+        gateway.run(twice(number))
+    numbers = [*ahead, STOP_NODE, *range(10)]
+    jobs = dict(zip(numbers, gateway.submit([twice(n) | {"retries": 0} for n in numbers]), strict=True))
+    assert gateway.wait(jobs.pop(STOP_NODE))["error"]["code"] == "node_lost"
+    assert_right(gateway, jobs)
+    restarts = re.search(rb"node_restarts_total{.*} (\d+)", gateway.request("GET", "/metrics").body)
+    assert int(restarts[1]) <= 2
 
 
 @pytest.mark.parametrize("prefer", ["sync=later", ""])

@@ -33,6 +33,15 @@ void qn_transport_expect_more(QnTransport *transport G_GNUC_UNUSED, bool is_expe
 {
 }
 
+void qn_transport_flush(QnTransport *transport G_GNUC_UNUSED)
+{
+}
+
+uint64_t qn_transport_n_packets(const QnTransport *transport G_GNUC_UNUSED)
+{
+    return 0;
+}
+
 /* Takes over the body. */
 static void answer(QnTransport *gateway, QnMessageType type, uint64_t ticket, GBytes *body)
 {
