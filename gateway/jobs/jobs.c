@@ -351,6 +351,10 @@ bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, 
     g_autoptr(QnArena) arena = qn_arena_new();
     QnKeyRow row;
     const Key *fresh = g_hash_table_lookup(jobs->new_keys, key);
+    if (fresh && memcmp(&fresh->digest, digest, sizeof *digest) != 0) {
+        qn_jobs_flush(jobs); /* the refusal names the job */
+        fresh = NULL;
+    }
     if (fresh) {
         row = (QnKeyRow){fresh->range.first_id, fresh->range.count, {&fresh->digest, sizeof *digest}};
     } else if (!qn_store_get_key(jobs->store, key, arena, &row, error)) {

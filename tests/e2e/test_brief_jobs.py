@@ -1,7 +1,10 @@
 """Jobs so short that they travel, and are stored, many at a time. Each still has a fate of its own."""
 
+import contextlib
 import itertools
+import json
 import re
+import select
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -86,6 +89,20 @@ def test_one_that_takes_its_node_down_is_found_at_once_and_fails_alone(start_gat
     assert_right(gateway, jobs)
     restarts = re.search(rb"node_restarts_total{.*} (\d+)", gateway.request("GET", "/metrics").body)
     assert int(restarts[1]) <= 2
+
+
+def test_job_that_a_refusal_names_outlives_a_killed_gateway(start_gateway):
+    gateway = start_gateway()
+    with contextlib.closing(gateway.connect()) as one, contextlib.closing(gateway.connect()) as other:
+        for connection, name in (one, "one"), (other, "other"):
+            body = json.dumps(twice(HANG) | {"name": name})
+            connection.request("POST", "/jobs?wait=60", body, {"Idempotency-Key": "key"})
+        answered = select.select([one.sock, other.sock], [], [], 60)[0]
+        refusal = json.load((one if one.sock in answered else other).getresponse())
+        gateway.kill()
+    assert refusal["code"] == "conflict"
+    gateway.start()
+    cancel(gateway, {"id": refusal["detail"].split()[-1]})
 
 
 @pytest.mark.parametrize("prefer", ["sync=later", ""])
