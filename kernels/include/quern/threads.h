@@ -67,6 +67,7 @@ QUERN_UNWATCHED inline QnFiber *wait(QnWaitKind kind, uint32_t key)
     block->any_wait |= wait;
     block->every_wait &= wait;
     self = qn_fiber_switch(self, self->next);
+    __builtin_prefetch(self->next->stack); /* a block's stacks overflow the first cache and its TLB */
     quern_fiber = self;
     threadIdx = {self->thread.x, self->thread.y, self->thread.z};
     return self;
