@@ -230,6 +230,10 @@ def test_compile_and_link_errors_name_the_users_files(offload):
     assert_failed(
         finish("export void f()\n{ oops; }"), "compile_error", "/program", "dir/mine.ispc:2", "oops"
     )
+    for line in ('#include "absent.isph"', "#error absent"):
+        assert_failed(
+            finish(line + "\nexport void f() {}"), "compile_error", "/program", "dir/mine.ispc:1", "absent"
+        )
     unlinked = finish('extern "C" void gone(); export void f() { gone(); }')
     assert_failed(unlinked, "compile_error", "/program", "dir/mine.ispc", "gone")
 

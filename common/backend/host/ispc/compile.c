@@ -39,7 +39,11 @@ static bool compile_main(const QnBuild *build, uint32_t index, const char *heade
     for (uint32_t i = 0; i < build->program->options.count; i++)
         if (is_for_ispc(build->program->options.items[i]))
             g_strv_builder_add(command, build->program->options.items[i]);
-    return qn_build_run(build, command, error);
+    /* Version 1.17 reports a missing header or an #error, and then succeeds with what it has. */
+    return qn_build_run(build, command, error) &&
+           (!g_regex_match_simple("^[^:\\n]+:\\d+:\\d+: (fatal )?error: ", build->toolchain.output->str,
+                                  G_REGEX_MULTILINE | G_REGEX_RAW, 0) ||
+            qn_fail(error, QN_COMPILE_ERROR, "ispc's preprocessor failed"));
 }
 
 /* C files find the header of a.ispc beside it as a_ispc.h, as is the custom, unless the job has its own. */
