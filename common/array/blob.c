@@ -91,14 +91,22 @@ static void close_descriptor(void *data, void *context G_GNUC_UNUSED)
 typedef struct {
     int fd;
     uint64_t size_bytes;
+    char *folder;
 } Written;
 
-/* An error is left for the sync that follows to report. */
+/* Syncing the folder has the disk empty its own cache, which a virtual one makes very large. Syncing the file
+ * would too, but would take from the sync that counts any error that it has to report. */
 static void start_writing(void *data, void *context G_GNUC_UNUSED)
 {
     g_autofree Written *written = data;
     sync_file_range(written->fd, 0, (off_t)written->size_bytes, SYNC_FILE_RANGE_WRITE);
     close(written->fd);
+    g_autofree char *folder = written->folder;
+    int fd = open(folder, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        (void)fsync(fd);
+        close(fd);
+    }
 }
 
 /* Files are synced once they are whole, and the disk can be at work on them long before. If it is busy, a
@@ -107,7 +115,9 @@ static void write_behind(const QnBlob *blob, uint64_t size_bytes)
 {
     int fd = writer && g_thread_pool_unprocessed(writer) < 2 ? fcntl(blob->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (fd >= 0)
-        g_thread_pool_push(writer, g_memdup2(&(Written){fd, size_bytes}, sizeof(Written)), NULL);
+        g_thread_pool_push(
+            writer, g_memdup2(&(Written){fd, size_bytes, g_path_get_dirname(blob->path)}, sizeof(Written)),
+            NULL);
 }
 
 void qn_blob_use_threads(void)

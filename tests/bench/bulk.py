@@ -46,17 +46,24 @@ def echo():
         process.join()
 
 
-def timed(call, x, factor):
+def timed(call, x, factor, forget=lambda: None):
     def times_ms():
         x[:] += 1  # so that no side has seen it
         started = time.perf_counter()
         result = call(x)
         elapsed_ms = (time.perf_counter() - started) * 1e3
         assert np.array_equal(result, factor * x)
+        forget()
         time.sleep(0.5)  # in which the contender frees its copies
         return [elapsed_ms]
 
     return times_ms
+
+
+def delete_jobs(client):
+    """As Dask drops a result once its future has gone."""
+    for job in list(client.jobs()):
+        client.job(job["id"]).delete()
 
 
 def measure():
@@ -68,7 +75,9 @@ def measure():
         echo() as echoed,
     ):
         contenders = {
-            "ours": timed(lambda x: client.run(JOB | {"buffers": {"x": x}})["x"], x, 2),
+            "ours": timed(
+                lambda x: client.run(JOB | {"buffers": {"x": x}})["x"], x, 2, lambda: delete_jobs(client)
+            ),
             "dask": timed(lambda x: dask.submit(np.multiply, dask.scatter(x), 2).result(), x, 2),
             "echo": timed(echoed, x, 1),
         }
