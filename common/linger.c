@@ -52,11 +52,6 @@ static int linger(GPollFD *fds, guint n_fds, int64_t due_us)
     return 0;
 }
 
-void qn_linger_at(int fd)
-{
-    linger(&(GPollFD){.fd = fd, .events = G_IO_IN}, 1, INT64_MAX);
-}
-
 int qn_linger_poll(GPollFD *fds, guint n_fds, int timeout_ms)
 {
     if (!until_us || timeout_ms == 0)

@@ -9,7 +9,5 @@
 void qn_linger_enable(void);
 /* A job's message has come or gone. */
 void qn_linger_renew(void);
-/* Returns when the descriptor can be read, or when it is time to sleep. */
-void qn_linger_at(int fd);
 /* As g_poll, but it lingers first. */
 int qn_linger_poll(GPollFD *fds, guint n_fds, int timeout_ms);

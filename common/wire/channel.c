@@ -169,7 +169,8 @@ QnMessage *qn_channel_receive(QnChannel *channel)
 {
     QnMessage *message;
     while (!(message = take_message(channel)) && !channel->ended) {
-        qn_linger_at(channel->poll.fd);
+        /* A read that waited would also be woken each time that the peer took what we had sent. */
+        qn_linger_poll(&(GPollFD){.fd = channel->poll.fd, .events = G_IO_IN}, 1, -1);
         read_some(channel);
     }
     return message;
