@@ -20,8 +20,8 @@ add_executable(quern-gateway
   http/tls.c http/token.c http/trace_routes.c http/turnstile.c http/wait.c
   jobs/admission.c jobs/allowance.c jobs/arrival.c jobs/attempt.c jobs/binder.c jobs/cut.c jobs/dispatch.c
   jobs/document.c jobs/dry_run.c jobs/inspection.c jobs/jobs.c jobs/join.c jobs/json_text.c jobs/order.c jobs/outlook.c
-  jobs/parts.c jobs/recipe.c jobs/record.c jobs/recovery.c jobs/resolver.c jobs/submission.c jobs/tally.c jobs/trace.c
-  jobs/trial.c jobs/url.c jobs/verdict.c jobs/verifier.c
+  jobs/parts.c jobs/recipe.c jobs/record.c jobs/recovery.c jobs/resolver.c jobs/saver.c jobs/submission.c jobs/tally.c
+  jobs/trace.c jobs/trial.c jobs/url.c jobs/verdict.c jobs/verifier.c
   store/database.c store/files.c store/reserve.c store/retention.c store/rows.c store/store.c store/versions.c)
 add_subdirectory(web)
 target_link_libraries(quern-gateway PRIVATE

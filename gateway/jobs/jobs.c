@@ -4,33 +4,17 @@
 #include "jobs/binder.h"
 #include "jobs/document.h"
 #include "jobs/recovery.h"
+#include "jobs/saver.h"
 #include "jobs/tally.h"
 #include "jobs/verifier.h"
 #include "store/retention.h"
 
 #include <string.h>
 
-enum {
-    LAZY_SAVE_MS = 50, /* a job that ends sooner is written once, whole */
-    RETRY_SAVE_MS = 250,
-};
-
 typedef struct {
     QnRecord *record;
     GQueue watches;
-    bool can_wait; /* nobody has been told of it or of its id, so others' commits need not include it */
 } Entry;
-
-typedef struct {
-    int64_t id;
-    QnSynced callback;
-    void *context;
-} Securing;
-
-typedef struct {
-    QnJobRange range;
-    QnDigest digest;
-} Key;
 
 struct QnJobs {
     QnStore *store;
@@ -39,14 +23,10 @@ struct QnJobs {
     QnResolver resolver;
     QnBinder *binder;
     QnVerifier *verifier;
+    QnSaver *saver;
     QnRetention *retention;
     GHashTable *live; /* Entry by id */
     int64_t last_id;
-    GPtrArray *dirty;
-    GHashTable *new_keys; /* Key by its text: they share the first commit of their jobs, and its fate */
-    GArray *securing;     /* those who wait for the next commit */
-    guint urgent_save, lazy_save;
-    bool is_failing; /* the last commit did */
 };
 
 static void entry_free(void *data)
@@ -67,12 +47,10 @@ static QnRecord *find_live(int64_t id, void *jobs)
     return entry ? entry->record : NULL;
 }
 
-static Entry *add(QnJobs *jobs, QnRecord *record)
+static void add(QnJobs *jobs, QnRecord *record)
 {
     record->max_snapshot_bytes = jobs->resolver.config->max_snapshot_bytes;
-    Entry *entry = g_memdup2(&(Entry){.record = record}, sizeof(Entry));
-    g_hash_table_insert(jobs->live, &record->want.id, entry);
-    return entry;
+    g_hash_table_insert(jobs->live, &record->want.id, g_memdup2(&(Entry){.record = record}, sizeof(Entry)));
 }
 
 /* Those who watch again from their callback are not called again. */
@@ -92,50 +70,19 @@ static void notify(QnJobs *jobs, Entry *entry, bool is_gone, const GError *error
         entry_free(entry);
 }
 
-static void commit(QnJobs *jobs, bool takes_all);
-
-static gboolean on_urgent_save(void *context)
-{
-    QnJobs *jobs = context;
-    jobs->urgent_save = 0;
-    if (jobs->dirty->len > 0 || jobs->securing)
-        commit(jobs, jobs->securing);
-    return G_SOURCE_REMOVE;
-}
-
-static gboolean on_lazy_save(void *context)
-{
-    ((QnJobs *)context)->lazy_save = 0;
-    qn_jobs_flush(context);
-    return G_SOURCE_REMOVE;
-}
-
-/* Even an urgent save waits for the turn of the main loop to end, so that all it brought shares a commit. */
-static void schedule_save(QnJobs *jobs, bool is_urgent)
-{
-    if (is_urgent && !jobs->urgent_save)
-        jobs->urgent_save = g_idle_add_full(G_PRIORITY_DEFAULT, on_urgent_save, jobs, NULL);
-    else if (!is_urgent && !jobs->lazy_save)
-        jobs->lazy_save = g_timeout_add(jobs->is_failing ? RETRY_SAVE_MS : LAZY_SAVE_MS, on_lazy_save, jobs);
-}
-
 static void on_change(QnRecord *record, bool is_urgent, void *context)
 {
     QnJobs *jobs = context;
     if (qn_verifier_notice(jobs->verifier, record))
         return;
-    Entry *entry = find(jobs, record->want.id);
+    const Entry *entry = find(jobs, record->want.id);
     if (qn_record_has_ended(record))
         qn_binder_withdraw(record);
     if (!entry)
         return;
-    if (!record->is_dirty)
-        g_ptr_array_add(jobs->dirty, qn_record_ref(record));
-    record->is_dirty = true;
     for (const GList *link = entry->watches.head; link && !is_urgent; link = link->next)
         is_urgent = ((const QnWatch *)link->data)->wants_every_event;
-    entry->can_wait &= !is_urgent;
-    schedule_save(jobs, is_urgent);
+    qn_saver_note(jobs->saver, record, is_urgent);
 }
 
 /* A success that was never stored has given nothing to those that wait for it. */
@@ -146,105 +93,23 @@ static void forget(QnJobs *jobs, Entry *entry, const GError *error)
     notify(jobs, entry, true, error);
 }
 
-/* A job that cannot be stored has not been acknowledged, and is refused. The others are tried again. */
-static void after_commit(QnJobs *jobs, Entry *entry, const GError *error)
+static void on_commit(QnRecord *record, const GError *error, void *jobs)
 {
-    QnRecord *record = entry->record;
-    record->is_dirty = false;
-    if (!error) {
-        qn_record_saved(record);
-        notify(jobs, entry, qn_record_is_complete(record), NULL);
-    } else if (!record->is_stored) {
+    Entry *entry = find(jobs, record->want.id);
+    if (error)
         forget(jobs, entry, error);
-    } else {
-        record->is_dirty = true;
-        g_ptr_array_add(jobs->dirty, qn_record_ref(record));
-        schedule_save(jobs, false);
-    }
-}
-
-/* What is left of a full disk is for the ends of jobs, not for their arrays. */
-static void shed_arrays(QnJobs *jobs, const GError *error)
-{
-    for (guint i = 0; i < jobs->dirty->len; i++) {
-        QnRecord *record = jobs->dirty->pdata[i];
-        if (record->arrays->len == 0)
-            continue;
-        qn_record_shed_arrays(record);
-        QnResult result = qn_result_of_error(error);
-        if (record->end_state <= QN_SUCCEEDED)
-            qn_dispatch_end(jobs->dispatch, record, QN_FAILED, &result);
-    }
-}
-
-static gboolean save_key(void *text, void *value, void *context)
-{
-    const QnJobs *jobs = context;
-    const Key *key = value;
-    const Entry *first = find(jobs, key->range.first_id);
-    if (first && first->can_wait)
-        return FALSE;
-    qn_store_put_key(jobs->store, text,
-                     &(QnKeyRow){key->range.first_id, key->range.count, {&key->digest, sizeof key->digest}});
-    return TRUE;
-}
-
-static GPtrArray *take_dirty(QnJobs *jobs, bool takes_all)
-{
-    GPtrArray *taken = g_ptr_array_new_full(jobs->dirty->len, (GDestroyNotify)qn_record_unref);
-    gsize count;
-    g_autofree QnRecord **records = (QnRecord **)g_ptr_array_steal(jobs->dirty, &count);
-    for (gsize i = 0; i < count; i++) {
-        Entry *entry = find(jobs, records[i]->want.id);
-        if (entry && takes_all)
-            entry->can_wait = false;
-        g_ptr_array_add(entry && entry->can_wait ? jobs->dirty : taken, records[i]);
-    }
-    return taken;
-}
-
-static void commit(QnJobs *jobs, bool takes_all)
-{
-    g_autoptr(GError) shortage = NULL;
-    if (!qn_store_check_room(jobs->store, &shortage))
-        shed_arrays(jobs, shortage);
-    g_autoptr(GPtrArray) dirty = take_dirty(jobs, takes_all);
-    g_autoptr(GArray) securing = g_steal_pointer(&jobs->securing);
-    for (guint i = 0; i < dirty->len; i++)
-        if (qn_jobs_is_live(jobs, ((QnRecord *)dirty->pdata[i])->want.id))
-            qn_record_save(dirty->pdata[i], jobs->store);
-    g_hash_table_foreach_remove(jobs->new_keys, save_key, jobs);
-    g_autoptr(GError) fault = NULL;
-    if (!qn_store_commit(jobs->store, &fault) && !jobs->is_failing)
-        g_message("%s", fault->message);
-    jobs->is_failing = fault != NULL;
-
-    for (guint i = 0; i < dirty->len; i++) {
-        Entry *entry = find(jobs, ((QnRecord *)dirty->pdata[i])->want.id);
-        if (entry)
-            after_commit(jobs, entry, fault);
-    }
-    for (guint i = 0; securing && i < securing->len; i++) {
-        const Securing *waiter = &g_array_index(securing, Securing, i);
-        if (fault && !qn_jobs_exists(jobs, waiter->id, NULL))
-            waiter->callback(fault, waiter->context);
-        else
-            qn_store_sync(jobs->store, waiter->callback, waiter->context);
-    }
+    else
+        notify(jobs, entry, qn_record_is_complete(record), NULL);
 }
 
 void qn_jobs_flush(QnJobs *jobs)
 {
-    if (jobs->dirty->len > 0 || jobs->securing)
-        commit(jobs, true);
+    qn_saver_flush(jobs->saver);
 }
 
 void qn_jobs_secure(QnJobs *jobs, int64_t id, QnSynced callback, void *context)
 {
-    if (!jobs->securing)
-        jobs->securing = g_array_new(FALSE, FALSE, sizeof(Securing));
-    g_array_append_vals(jobs->securing, &(Securing){id, callback, context}, 1);
-    schedule_save(jobs, true);
+    qn_saver_secure(jobs->saver, id, callback, context);
 }
 
 static bool check_fit(const QnJobs *jobs, const QnRecord *record, GError **error)
@@ -306,9 +171,8 @@ QnJobs *qn_jobs_new(const QnConfig *config, QnStore *store, QnCluster *cluster, 
                      .resolver = {config, store, catalog, find_live, jobs},
                      .binder = qn_binder_new(&jobs->resolver, (QnBinderOwner){launch, on_change}),
                      .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
-                     .new_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                     .last_id = qn_store_last_job_id(store),
-                     .dirty = g_ptr_array_new_with_free_func((GDestroyNotify)qn_record_unref)};
+                     .last_id = qn_store_last_job_id(store)};
+    jobs->saver = qn_saver_new(store, jobs->dispatch, (QnSaverOwner){find_live, on_commit, jobs});
     jobs->verifier = qn_verifier_new(jobs->dispatch, on_change, jobs);
     jobs->retention = qn_retention_new(store, config->keep_us);
     g_autoptr(GPtrArray) recovered = qn_recover_jobs(&jobs->resolver, take_recovered, error);
@@ -327,10 +191,7 @@ void qn_jobs_free(QnJobs *jobs)
     qn_jobs_flush(jobs);
     qn_binder_free(jobs->binder);
     qn_dispatch_free(jobs->dispatch);
-    g_clear_handle_id(&jobs->urgent_save, g_source_remove);
-    g_clear_handle_id(&jobs->lazy_save, g_source_remove);
-    g_ptr_array_unref(jobs->dirty);
-    g_hash_table_unref(jobs->new_keys);
+    qn_saver_free(jobs->saver);
     g_hash_table_unref(jobs->live);
     g_free(jobs);
 }
@@ -350,13 +211,13 @@ bool qn_jobs_look_up_key(QnJobs *jobs, const char *key, const QnDigest *digest, 
 {
     g_autoptr(QnArena) arena = qn_arena_new();
     QnKeyRow row;
-    const Key *fresh = g_hash_table_lookup(jobs->new_keys, key);
-    if (fresh && memcmp(&fresh->digest, digest, sizeof *digest) != 0) {
+    const QnKeyRow *fresh = qn_saver_find_key(jobs->saver, key);
+    if (fresh && memcmp(fresh->digest.data, digest, sizeof *digest) != 0) {
         qn_jobs_flush(jobs); /* the refusal names the job */
         fresh = NULL;
     }
     if (fresh) {
-        row = (QnKeyRow){fresh->range.first_id, fresh->range.count, {&fresh->digest, sizeof *digest}};
+        row = *fresh;
     } else if (!qn_store_get_key(jobs->store, key, arena, &row, error)) {
         if (qn_error_code(*error) == QN_NOT_FOUND)
             g_clear_error(error);
@@ -409,14 +270,14 @@ bool qn_jobs_accept(QnJobs *jobs, QnSubmission *submission, const char *key, QnJ
         record->want.id = range->first_id + i;
         each_dependency (&record->recipe, dependency)
             dependency->id = dependency->id ? dependency->id : range->first_id + dependency->entry;
-        add(jobs, record)->can_wait = range->count == 1;
+        record->can_wait = range->count == 1;
+        add(jobs, record);
         qn_record_queue(record);
         qn_tally_accept(record);
     }
     launch_all(jobs, submission->records);
     if (key && range->count > 0)
-        g_hash_table_insert(jobs->new_keys, g_strdup(key),
-                            g_memdup2(&(Key){*range, submission->digest}, sizeof(Key)));
+        qn_saver_add_key(jobs->saver, key, range->first_id, range->count, &submission->digest);
     return true;
 }
 

@@ -77,6 +77,7 @@ typedef struct QnRecord {
     int64_t last_event_id;
     uint32_t n_unsynced; /* files of its arrays; and one more while it is being verified */
     bool is_stored, is_dirty, has_stored_arrays, has_stale_arrays;
+    bool can_wait; /* nobody has been told of it or of its id, so others' commits need not include it */
 } QnRecord;
 
 /* Its recipe and its job are empty. A thread that has the record to itself may call these two. */
