@@ -125,11 +125,13 @@ class Browser:
     def _take_requests(self):
         events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
         return [
-            event["params"]["request"] for event in events if event["method"] == "Network.requestWillBeSent"
+            event["params"]["request"] | {"page": event["params"]["documentURL"]}
+            for event in events
+            if event["method"] == "Network.requestWillBeSent"
         ]
 
     def requests(self):
-        """What has been asked for since the last reset, each with its `url` and `headers`."""
+        """What has been asked for since the last reset, each with its `url`, `headers` and asking `page`."""
         self.asked += self._take_requests()
         return self.asked
 

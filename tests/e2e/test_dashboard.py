@@ -43,7 +43,8 @@ def page(chromium):
     chromium.reset()
     yield chromium
     origin = chromium.script("return location.origin")
-    urls = [request["url"] for request in chromium.requests()]
+    # The last test's page, from another gateway, goes on asking until this one's has loaded.
+    urls = [request["url"] for request in chromium.requests() if request["page"].startswith(origin)]
     assert urls and [url for url in urls if not url.removeprefix("blob:").startswith(f"{origin}/")] == []
     assert chromium.complaints() == []
 
