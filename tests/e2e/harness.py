@@ -122,7 +122,8 @@ def descriptors(pid):
 
 def is_sanitized():
     """Sanitizers hold freed memory back, so that its size says little."""
-    return b"__asan_init" in (BUILD / "bin/quern-gateway").read_bytes()
+    program = (BUILD / "bin/quern-gateway").read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
 
 
 class Gateway:
