@@ -1,7 +1,9 @@
 #include "folder.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <unistd.h>
 
 char *qn_install_path(const char *relative)
 {
@@ -25,4 +27,13 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
 void qn_folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+bool qn_folder_sync(const char *path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || qn_fail_errno(error, "cannot sync %s", path);
+    if (fd >= 0)
+        close(fd);
+    return ok;
 }

@@ -1,5 +1,7 @@
 #include "array/blob.h"
 
+#include "folder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -101,12 +103,8 @@ static void start_writing(void *data, void *context G_GNUC_UNUSED)
     g_autofree Written *written = data;
     sync_file_range(written->fd, 0, (off_t)written->size_bytes, SYNC_FILE_RANGE_WRITE);
     close(written->fd);
-    g_autofree char *folder = written->folder;
-    int fd = open(folder, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        (void)fsync(fd);
-        close(fd);
-    }
+    qn_folder_sync(written->folder, NULL);
+    g_free(written->folder);
 }
 
 /* Files are synced once they are whole, and the disk can be at work on them long before. If it is busy, a

@@ -113,16 +113,6 @@ static bool check_unused(const char *folder, const char *database_path, GError *
     return true;
 }
 
-/* Gets the names in a folder onto the disk. */
-static bool sync_folder(const char *folder, GError **error)
-{
-    int fd = open(folder, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || qn_fail_errno(error, "cannot sync %s", folder);
-    if (fd >= 0)
-        close(fd);
-    return ok;
-}
-
 QnStore *qn_store_open(const char *folder, GError **error)
 {
     g_autoptr(QnStore) store = g_new0(QnStore, 1);
@@ -135,10 +125,11 @@ QnStore *qn_store_open(const char *folder, GError **error)
     store->reserve_path = g_build_filename(folder, "reserve", NULL);
     qn_reserve_release(store->reserve_path);
     if (!(store->database = qn_database_open(path, migrations, error)) ||
-        !(store->files = qn_files_open(folder, error)) || !sync_folder(folder, error) || !sweep(store, error))
+        !(store->files = qn_files_open(folder, error)) || !qn_folder_sync(folder, error) ||
+        !sweep(store, error))
         return NULL;
     g_autofree char *parent = g_path_get_dirname(folder);
-    sync_folder(parent, NULL); /* which we may have no right to read */
+    qn_folder_sync(parent, NULL); /* which we may have no right to read */
     if (!qn_reserve_take(store->reserve_path))
         qn_reserve_take_rest(store->reserve_path);
     return g_steal_pointer(&store);
