@@ -43,16 +43,20 @@ def traffic_of(pid):
 
 
 class Host:
-    """Its processes are in a process namespace of their own, so that a kill takes them all at once."""
+    """Its processes are in a process namespace of their own, so that a kill takes them all at once.
+
+    Logins have its `home`, and so do not run the start-up files of whoever runs the tests.
+    """
 
     def __init__(self, site, number, setup=":"):
         self.site, self.setup = site, setup
         self.name = f"{site.subnet}.{number}"
         self.namespace = self.port = f"{site.bridge}h{number}"
         self.hostname = f"host{number}"
-        self.tmp = site.folder / self.hostname / "tmp"
+        self.tmp, self.home = (site.folder / self.hostname / name for name in ("tmp", "home"))
         self.init, self.paused = None, []
         self.tmp.mkdir(parents=True)
+        self.home.mkdir()
         ip(f"netns add {self.namespace}")
         ip(f"link add {self.port} type veth peer name eth0 netns {self.namespace}")
         ip(f"-n {self.namespace} address add {self.name}/24 dev eth0")
@@ -64,7 +68,7 @@ class Host:
         keys = self.site.folder
         options = [f"Port {SSH_PORT}", f"HostKey {keys}/host_key", f"AuthorizedKeysFile {keys}/key.pub"]
         options += ["StrictModes no", "UsePAM yes", "PidFile none"]
-        environment = {"TMPDIR": self.tmp, "XDG_CACHE_HOME": self.tmp.parent / "cache"}
+        environment = {"HOME": self.home, "TMPDIR": self.tmp}
         options += ["SetEnv " + " ".join(f"{name}={value}" for name, value in environment.items())]
         (self.tmp.parent / "sshd_config").write_text("\n".join(options) + "\n")
         script = (

@@ -133,14 +133,13 @@ def test_jobs_stay_quick_when_udp_is_blocked(site, when):
 
 
 def test_reason_names_the_fault_whatever_the_login_prints(site):
-    (site.folder / "home").mkdir()
-    (site.folder / "home/.bashrc").write_text(
-        "echo ----------; echo Welcome; echo ----------; echo 'Loading modules' >&2\n"
-    )
-    banner = f"mount --bind {site.folder}/home ~"
-    head, good = site.make_host(), site.add_host(banner)
-    bare = site.add_host(f"{banner} && mount -t tmpfs none '{BUILD}/bin'")
-    no_mpi = site.add_host(f"{banner} && mount --bind /dev/null $(command -v orted || command -v prted)")
+    head, good = site.make_host(), site.add_host()
+    bare = site.add_host(f"mount -t tmpfs none '{BUILD}/bin'")
+    no_mpi = site.add_host("mount --bind /dev/null $(command -v orted || command -v prted)")
+    for host in (good, bare, no_mpi):
+        (host.home / ".bashrc").write_text(
+            "echo ----------; echo Welcome; echo ----------; echo 'Loading modules' >&2\n"
+        )
     locked = site.add_host(f"mount --bind /dev/null {site.folder}/key.pub")
     unknown, changed = site.add_host(), site.add_host()
     (site.folder / "wrong_hosts").write_text("* " + (site.folder / "key.pub").read_text())
@@ -160,6 +159,7 @@ def test_reason_names_the_fault_whatever_the_login_prints(site):
     }
     for host in expected:
         wait_for_node(gateway, host.name, "down")
+    assert "Loading modules" in gateway.log.read_text()
     reasons = {host.name: nodes_of(gateway)[host.name]["reason"] for host in expected}
     assert all(words in reasons[host.name] for host, words in expected.items()), reasons
 
