@@ -47,20 +47,26 @@ template <class Value> QUERN_INLINE Value opaque(Value value)
     return value;
 }
 
-/* The loop counts the index in the grid, as an int, and derives threadIdx.x from it. In the kernel's
- * `blockIdx.x * blockDim.x + threadIdx.x` the product then cancels, which leaves an index that cannot wrap
- * round: only such a one is vectorised. The backend sends no wider grid this way.
- *
- * GCC splits a loop at one test of the index, and no more. With the grid's edge run apart, a stencil's `i >
- * 0` is known to hold, and `i < n - 1` is that one. */
-template <auto Kernel, class... Arguments> QUERN_INLINE void run_row(Arguments &...arguments)
+/* GCC splits a loop at one test of the index, and no more. With the grid's first threads run apart, a
+ * stencil's `i > 0` is known to hold, and `i < n - 1` is that one. */
+constexpr int edge = 8;
+
+template <auto Kernel, class... Arguments>
+QUERN_INLINE void run_edge(unsigned first_block, unsigned end_block, Arguments &...arguments)
 {
-    constexpr int edge = 8;
-    const int first = blockIdx.x * blockDim.x, end = first + int(blockDim.x);
-    for (int i = first; i < edge && i < end; i++) {
-        threadIdx.x = i - first;
+    for (unsigned i = first_block * blockDim.x; i < edge && i < end_block * blockDim.x; i++) {
+        blockIdx.x = i / blockDim.x;
+        threadIdx.x = i % blockDim.x;
         opaque(Kernel)(arguments.get()...);
     }
+}
+
+/* The loop counts the index in the grid, as an int, and derives threadIdx.x from it. In the kernel's
+ * `blockIdx.x * blockDim.x + threadIdx.x` the product then cancels, which leaves an index that cannot wrap
+ * round: only such a one is vectorised. The backend sends no wider grid this way. */
+template <auto Kernel, class... Arguments> QUERN_INLINE void run_row(Arguments &...arguments)
+{
+    const int first = blockIdx.x * blockDim.x, end = first + int(blockDim.x);
     /* In a form whose range the optimiser can see. */
     const int start = edge + (opaque(first < edge ? 0 : first - edge) & (QN_MAX_ROW_THREADS - 1));
     for (int i = start; i < end; i++) {
@@ -69,20 +75,23 @@ template <auto Kernel, class... Arguments> QUERN_INLINE void run_row(Arguments &
     }
 }
 
-/* Goes along each row of threads through all the blocks, which is the order that memory usually has. */
+/* Goes along each row of threads through all the blocks, which is the order that memory usually has. The
+ * inner loop makes no call of its own, so the indices can stay in registers. */
 template <auto Kernel, class... Arguments>
 QUERN_INLINE void run_rows(const QnBlock *block, Arguments... arguments)
 {
     enter(block);
     const unsigned first = blockIdx.x, end = first + block->n_blocks;
     for (unsigned z = 0; z < blockDim.z; z++)
-        for (unsigned y = 0; y < blockDim.y; y++)
+        for (unsigned y = 0; y < blockDim.y; y++) {
+            threadIdx.z = z;
+            threadIdx.y = y;
+            run_edge<Kernel>(first, end, arguments...);
             for (unsigned x = first; x < end; x++) {
-                threadIdx.z = z;
-                threadIdx.y = y;
                 blockIdx.x = x;
                 run_row<Kernel>(arguments...);
             }
+        }
 }
 
 template <unsigned... Index> struct Indices {
