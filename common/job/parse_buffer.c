@@ -205,10 +205,8 @@ static const char *mistake_in(const char *start, size_t size, bool is_whole, boo
     return "is not a .npy file, and raw bytes need a \"dtype\"";
 }
 
-/* `what` names the file in messages. */
-static bool parse_file(const Draft *draft, QnExtent content, const char *what, GError **error)
+static bool parse_content(const Draft *draft, QnExtent file, const char *what, GError **error)
 {
-    QnExtent file = qn_extent_hold(content, draft->parser->arena);
     char start[64];
     size_t size = MIN(sizeof start, file.size_bytes);
     if (!qn_extent_read(&file, 0, start, size, error))
@@ -218,6 +216,15 @@ static bool parse_file(const Draft *draft, QnExtent content, const char *what, G
     const char *mistake = mistake_in(start, size, size == file.size_bytes, draft->buffer->array.dtype);
     return mistake ? qn_fail(error, QN_BAD_ARRAY, "%s %s", what, mistake)
                    : adopt_raw(draft, file, QN_BAD_ARRAY, error);
+}
+
+/* `what` names the file in messages. A job may have more files than the gateway may keep open. */
+static bool parse_file(const Draft *draft, QnExtent content, const char *what, GError **error)
+{
+    bool ok = parse_content(draft, qn_extent_hold(content, draft->parser->arena), what, error);
+    if (content.blob)
+        qn_blob_close(content.blob);
+    return ok;
 }
 
 bool qn_array_parse_file(QnExtent file, const char *what, bool has_shape, const char *spool_folder,

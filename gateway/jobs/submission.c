@@ -85,7 +85,7 @@ bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles
     submission->parts = parts;
     submission->files = files;
     for (const QnUpload *part = parts.items; part < parts.items + parts.count; part++)
-        submission->memory_bytes += part->content.blob ? 0 : part->content.size_bytes;
+        submission->memory_bytes += strlen(part->name) + (part->content.blob ? 0 : part->content.size_bytes);
     const QnUpload *text = find_text(parts);
     if (!text)
         return qn_fail(error, QN_BAD_REQUEST,

@@ -296,6 +296,14 @@ def test_downloads_leave_descriptors_for_health(start_gateway):
         assert gateway.request("GET", "/health").status == 200
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_job_may_have_more_large_parts_than_the_gateway_has_descriptors(start_gateway, order):
+    gateway = start_gateway(launcher=["prlimit", "--nofile=256"])
+    parts = {f"x{i}": np.arange(i, i + 20_000).reshape((100, 200), order=order) for i in range(300)}
+    job = {"buffers": {name: {} for name in parts}, "outputs": ["x299"]}
+    np.testing.assert_array_equal(gateway.output(gateway.run(job, parts), "x299"), parts["x299"])
+
+
 def test_service_goes_on_past_more_idle_connections_than_it_can_hold(start_gateway):
     if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 1000:
         pytest.skip("too few descriptors for the test's own connections")

@@ -82,6 +82,15 @@ def test_small_request_that_unfolds_beyond_the_queues_memory_is_refused(tight):
     assert_names(tight.request("POST", "/jobs", *small_parts), 413, "too_large", "--queue-memory")
 
 
+def test_many_jobs_with_many_parts_are_refused_before_they_take_memory(start_gateway):
+    gateway = start_gateway("--nodes", 0, "--queue-memory", "3M", env={"MALLOC_ARENA_MAX": "1"})
+    before_bytes = memory_bytes(gateway.process.pid, "VmPeak")
+    reply = gateway.post([{}] * 10_000, {f"{i}.h": b"" for i in range(4000)})
+    assert_names(reply, 413, "too_large", "--queue-memory")
+    # A list of the parts for each job would come to 1.5 GiB.
+    assert is_sanitized() or memory_bytes(gateway.process.pid, "VmPeak") - before_bytes < 512 * MIB
+
+
 def test_name_of_a_part_is_bounded_as_it_arrives(tight):
     tight.post(filled(1), {"n" * 1024: b"1"}).problem(422, "invalid_job")
     assert_names(tight.post(filled(1), {"n" * 1025: b"1"}), 413, "too_large", "name", 1024)
