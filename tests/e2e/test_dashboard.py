@@ -334,7 +334,8 @@ def test_large_array_is_sampled_and_exact_when_zoomed(cluster, page):
 def test_sampled_line_has_no_spikes_of_its_own(cluster, page):
     show_dataset(page, cluster, "falling", np.linspace(255, 0, 5 << 20).astype("uint8"))
     page.find(".legend", "A sample")
-    depths = np.float64(re.findall(r" ([\d.]+)", page.find("path.line").get_attribute("d")))
+    path = page.script("return document.querySelector('path.line').getAttribute('d')")
+    depths = np.float64(re.findall(r" ([\d.]+)", path))
     assert np.ptp(depths) > 200 and np.diff(depths).min() > -1  # a step of 1 in 255 is less than a pixel
 
 
