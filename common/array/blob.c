@@ -209,6 +209,19 @@ bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t 
     return true;
 }
 
+void qn_extent_close(const QnExtent *extent)
+{
+    if (extent->blob)
+        qn_blob_close(extent->blob);
+}
+
+bool qn_extent_read_all(const QnExtent *extent, void *data, GError **error)
+{
+    bool ok = qn_extent_read(extent, 0, data, extent->size_bytes, error);
+    qn_extent_close(extent);
+    return ok;
+}
+
 bool qn_extent_is_shared(const QnExtent *extent)
 {
     struct stat status;

@@ -51,6 +51,11 @@ typedef struct {
 } QnExtent;
 
 bool qn_extent_read(const QnExtent *extent, uint64_t offset, void *data, size_t size, GError **error);
+/* As qn_blob_close, if it has a blob. Whoever reads an upload calls this, since a request may have more parts
+ * than the gateway may have descriptors. */
+void qn_extent_close(const QnExtent *extent);
+/* Reads all of it, and closes it. */
+bool qn_extent_read_all(const QnExtent *extent, void *data, GError **error);
 /* Whether an extent with a blob lies wholly in shared memory that cannot shrink. */
 bool qn_extent_is_shared(const QnExtent *extent);
 QnExtent qn_extent_skip(QnExtent extent, uint64_t n_bytes);

@@ -218,12 +218,11 @@ static bool parse_content(const Draft *draft, QnExtent file, const char *what, G
                    : adopt_raw(draft, file, QN_BAD_ARRAY, error);
 }
 
-/* `what` names the file in messages. A job may have more files than the gateway may keep open. */
+/* `what` names the file in messages. */
 static bool parse_file(const Draft *draft, QnExtent content, const char *what, GError **error)
 {
     bool ok = parse_content(draft, qn_extent_hold(content, draft->parser->arena), what, error);
-    if (content.blob)
-        qn_blob_close(content.blob);
+    qn_extent_close(&content);
     return ok;
 }
 

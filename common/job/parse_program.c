@@ -81,7 +81,7 @@ static bool add_file(QnParser *parser, QnProgram *program, const char *name, QnE
             path, MAX_FILES, MAX_PROGRAM_MIB);
     void *bytes = qn_arena_alloc(parser->arena, content.size_bytes + 1);
     program->files[program->n_files++] = (QnFile){path, {bytes, content.size_bytes}};
-    if (!qn_extent_read(&content, 0, bytes, content.size_bytes, error))
+    if (!qn_extent_read_all(&content, bytes, error))
         return false;
     if (qn_text_is_utf16((QnBytes){bytes, content.size_bytes}))
         return qn_invalid(error, "the file \"%s\" is UTF-16; save it as UTF-8", path);

@@ -16,7 +16,7 @@ static json_t *encode_part(const QnUpload *part, GError **error)
     }
     g_autofree guchar *bytes = g_malloc(size);
     g_autofree char *text =
-        qn_extent_read(&part->content, 0, bytes, size, error) ? g_base64_encode(bytes, size) : NULL;
+        qn_extent_read_all(&part->content, bytes, error) ? g_base64_encode(bytes, size) : NULL;
     return text ? json_string_nocheck(text) : NULL;
 }
 

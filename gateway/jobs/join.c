@@ -136,8 +136,7 @@ static void work(void *data)
         if (!(join->task_role == QN_SPLIT_SLICED ? place_slice(join, result, piece, &join->fault)
                                                  : fold(join, result, piece, &join->fault)))
             return;
-        if (result->array.bytes.blob)
-            qn_blob_close(result->array.bytes.blob);
+        qn_extent_close(&result->array.bytes);
     }
 }
 

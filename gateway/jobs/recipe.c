@@ -87,8 +87,8 @@ json_t *qn_recipe_load(const QnUpload *text, GError **error)
 {
     size_t size = text->content.size_bytes;
     g_autofree char *bytes = g_malloc(size);
-    return qn_extent_read(&text->content, 0, bytes, size, error) ? qn_json_load((QnBytes){bytes, size}, error)
-                                                                 : NULL;
+    return qn_extent_read_all(&text->content, bytes, error) ? qn_json_load((QnBytes){bytes, size}, error)
+                                                            : NULL;
 }
 
 const QnJob *qn_recipe_parse(const QnRecipe *recipe, const json_t *json, bool is_function,
@@ -116,19 +116,7 @@ const QnJob *qn_recipe_parse_again(const QnRecipe *recipe, const QnFiles *files,
         json = qn_job_expand_call(call, recipe->function->function->json,
                                   (QnUploads){recipe->inputs.count - 1, recipe->inputs.items + 1}, error);
     }
-    const QnJob *job = json ? qn_recipe_parse(recipe, json, false, files, arena, error) : NULL;
-    qn_recipe_close_files(recipe);
-    return job;
-}
-
-void qn_recipe_close_files(const QnRecipe *recipe)
-{
-    for (uint32_t i = 0; i < recipe->inputs.count; i++)
-        if (recipe->inputs.items[i].content.blob)
-            qn_blob_close(recipe->inputs.items[i].content.blob);
-    each_reference (recipe, reference)
-        if (reference->array.bytes.blob)
-            qn_blob_close(reference->array.bytes.blob);
+    return json ? qn_recipe_parse(recipe, json, false, files, arena, error) : NULL;
 }
 
 /* No buffer can have such a name. */

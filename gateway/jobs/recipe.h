@@ -60,8 +60,6 @@ const QnJob *qn_recipe_parse(const QnRecipe *recipe, const json_t *json, bool is
 /* From its own text, with its references as they are now. */
 const QnJob *qn_recipe_parse_again(const QnRecipe *recipe, const QnFiles *files, QnArena *arena,
                                    GError **error);
-/* So that queued jobs hold no descriptors. */
-void qn_recipe_close_files(const QnRecipe *recipe);
 
 /* Writes its inputs, unless they are stored, and the bindings that have changed. If the commit succeeds, call
  * qn_recipe_saved. */

@@ -91,8 +91,6 @@ bool qn_submission_open(QnSubmission *submission, QnUploads parts, const QnFiles
         return qn_fail(error, QN_BAD_REQUEST,
                        "a multipart request needs the part \"job\", as in -F job=@job.json");
     json_t *json = qn_recipe_load(text, error);
-    if (text->content.blob)
-        qn_blob_close(text->content.blob);
     if (!json)
         return false;
     submission->is_array = json_is_array(json) && !submission->is_function;
@@ -125,6 +123,7 @@ bool qn_submission_digest(QnSubmission *submission, GError **error)
         uint64_t sum;
         if (!qn_extent_checksum(&part->content, &sum, error))
             return false;
+        qn_extent_close(&part->content);
         g_checksum_update(checksum, (const guchar *)&sum, sizeof sum);
     }
     g_checksum_get_digest(checksum, digest->bytes, &(gsize){sizeof digest->bytes});
@@ -148,7 +147,6 @@ static bool check_job(QnSubmission *submission, guint index, QnOutlook *outlook,
                            ? qn_recipe_parse(&record->recipe, json_array_get(submission->jobs, index),
                                              submission->is_function, submission->files, record->arena, error)
                            : NULL;
-    qn_recipe_close_files(&record->recipe);
     if (!job)
         return qn_submission_blame(submission, index, error);
     qn_record_set_job(record, job);

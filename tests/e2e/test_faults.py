@@ -304,6 +304,14 @@ def test_job_may_have_more_large_parts_than_the_gateway_has_descriptors(start_ga
     np.testing.assert_array_equal(gateway.output(gateway.run(job, parts), "x299"), parts["x299"])
 
 
+@pytest.mark.parametrize("headers", [{}, {"Idempotency-Key": "key"}], ids=["plain", "keyed"])
+def test_program_may_have_more_large_files_than_the_gateway_has_descriptors(start_gateway, headers):
+    gateway = start_gateway(launcher=["prlimit", "--nofile=256"])
+    reply = gateway.post(squares(), {f"{i}.h": b"\n" * 70_000 for i in range(300)}, "?wait=150", headers)
+    assert reply.status == 200, reply.body
+    assert reply.json()["outputs"]["y"]["data"] == SQUARES
+
+
 def test_service_goes_on_past_more_idle_connections_than_it_can_hold(start_gateway):
     if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 1000:
         pytest.skip("too few descriptors for the test's own connections")
