@@ -26,7 +26,8 @@ static const QnWant *first_waiting(const QnScene *scene, const QnDeviceInventory
     return first;
 }
 
-/* Whether a more urgent job has not yet started, and might want that device when it is next free. */
+/* Whether a more urgent job has not yet started, and might want that device when it is next free. In a line
+ * of brief jobs an older one counts too: it may need the line to be short, and would never find it so. */
 static bool is_outranked(const QnScene *scene, const QnWant *want, const QnStation *station)
 {
     const QnDeviceInventory *device = station->device;
@@ -37,21 +38,18 @@ static bool is_outranked(const QnScene *scene, const QnWant *want, const QnStati
         if (qn_demand_match(&stay->want->demand, device))
             return true;
     }
+    if (!station->current->is_started && station->current->want->priority > want->priority)
+        return true;
     const QnWant *first = first_waiting(scene, device);
-    return (!station->current->is_started && station->current->want->priority > want->priority) ||
-           (first && first->priority > want->priority);
+    return first &&
+           (station->stays.length == 1 ? first->priority > want->priority : qn_want_compare(first, want) < 0);
 }
 
-/* Brief jobs do not pass an older one, which may need the line to be short and would never find it so. */
-static bool has_place(const QnScene *scene, const QnWant *want, const QnOffer *offer)
+static bool has_place(const QnOffer *offer)
 {
     const QnStation *station = offer->station;
-    if (station->stays.length == 1)
-        return true;
-    if (!offer->is_brief || station->stays.length >= MAX_BRIEF_STAYS || offer->wait_ns > BRIEF_QUEUE_NS)
-        return false;
-    const QnWant *first = first_waiting(scene, station->device);
-    return !first || qn_want_compare(want, first) <= 0;
+    return station->stays.length == 1 ||
+           (offer->is_brief && station->stays.length < MAX_BRIEF_STAYS && offer->wait_ns <= BRIEF_QUEUE_NS);
 }
 
 /* A staged job holds its node's memory, and one that had to wait for that would hold up the node's other
@@ -60,7 +58,7 @@ bool qn_may_send(const QnScene *scene, const QnWant *want, const QnOffer *offer)
 {
     const QnStation *station = offer->station;
     return qn_station_is_idle_for(station, want) ||
-           (station->current && has_place(scene, want, offer) &&
+           (station->current && has_place(offer) &&
             want->demand.total_bytes + station->held_bytes <= station->device->home->memory_bytes / 2 &&
             !is_outranked(scene, want, station));
 }

@@ -241,12 +241,17 @@ static void test_only_brief_jobs_with_nothing_to_fetch_are_staged_many_at_a_time
     g_assert_null(submit(uploading));
 }
 
-static void test_an_urgent_job_passes_all_the_brief_ones_that_are_staged(void)
+static void stage_ten_brief_jobs(void)
 {
     open_device(&cpu);
     teach(&cpu, MS / 1000);
     for (int64_t id = 1; id <= 10; id++)
         g_assert_cmpstr(submit(want(id, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+}
+
+static void test_an_urgent_job_passes_all_the_brief_ones_that_are_staged(void)
+{
+    stage_ten_brief_jobs();
     QnWant urgent = want(11, QN_LANGUAGE_OPENCL);
     urgent.priority = 1;
     submit(urgent);
@@ -256,10 +261,7 @@ static void test_an_urgent_job_passes_all_the_brief_ones_that_are_staged(void)
 
 static void check_brief_jobs_let_in(const char *device_id)
 {
-    open_device(&cpu);
-    teach(&cpu, MS / 1000);
-    for (int64_t id = 1; id <= 10; id++)
-        g_assert_cmpstr(submit(want(id, QN_LANGUAGE_OPENCL)), ==, cpu.id);
+    stage_ten_brief_jobs();
     QnWant untried = want(11, QN_LANGUAGE_OPENCL);
     untried.work = 1;
     untried.demand.selector.id = device_id;
