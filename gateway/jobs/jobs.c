@@ -297,8 +297,7 @@ void qn_jobs_visit_live(const QnJobs *jobs, void (*visit)(const QnRecord *record
 
 bool qn_jobs_exists(QnJobs *jobs, int64_t id, GError **error)
 {
-    g_autoptr(QnArena) arena = qn_arena_new();
-    return find(jobs, id) || qn_store_get_job(jobs->store, id, arena, &(QnJobRow){0}, error);
+    return find(jobs, id) || qn_store_has_job(jobs->store, id, error);
 }
 
 static void append_live(const QnJobs *jobs, const QnRecord *record, bool with_details, GString *out)

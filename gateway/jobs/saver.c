@@ -49,12 +49,6 @@ static QnRecord *find_live(const QnSaver *saver, int64_t id)
     return saver->owner.find_live(id, saver->owner.context);
 }
 
-static bool exists(const QnSaver *saver, int64_t id)
-{
-    g_autoptr(QnArena) arena = qn_arena_new();
-    return find_live(saver, id) || qn_store_get_job(saver->store, id, arena, &(QnJobRow){0}, NULL);
-}
-
 /* What is left of a full disk is for the ends of jobs, not for their arrays. */
 static void shed_arrays(QnSaver *saver, const GError *error)
 {
@@ -127,7 +121,7 @@ static void commit(QnSaver *saver, bool takes_all)
             after_commit(saver, records[i], fault);
     for (guint i = 0; securing && i < securing->len; i++) {
         const Securing *waiter = &g_array_index(securing, Securing, i);
-        if (fault && !exists(saver, waiter->id))
+        if (fault && !find_live(saver, waiter->id) && !qn_store_has_job(saver->store, waiter->id, NULL))
             waiter->callback(fault, waiter->context);
         else
             qn_store_sync(saver->store, waiter->callback, waiter->context);

@@ -276,6 +276,12 @@ bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row,
     return true;
 }
 
+bool qn_store_has_job(QnStore *store, int64_t id, GError **error)
+{
+    g_autoptr(QnArena) arena = qn_arena_new();
+    return qn_store_get_job(store, id, arena, &(QnJobRow){0}, error);
+}
+
 bool qn_store_get_trace(QnStore *store, int64_t id, QnArena *arena, const char **trace, GError **error)
 {
     g_autoptr(QnQuery) query =

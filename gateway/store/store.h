@@ -59,6 +59,7 @@ void qn_store_sync(QnStore *store, QnSynced callback, void *context);
 
 /* Reads. What is missing is QN_NOT_FOUND, and results live in `arena`. */
 bool qn_store_get_job(QnStore *store, int64_t id, QnArena *arena, QnJobRow *row, GError **error);
+bool qn_store_has_job(QnStore *store, int64_t id, GError **error);
 bool qn_store_get_trace(QnStore *store, int64_t id, QnArena *arena, const char **trace, GError **error);
 bool qn_store_get_array(QnStore *store, int64_t id, const char *name, int64_t index, QnArena *arena,
                         QnArray *array, GError **error);
